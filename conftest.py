@@ -1,0 +1,23 @@
+"""Settings for every test, the examples in docstrings and docs included."""
+
+import pytest
+from hypothesis import settings
+
+from credal.solvers import compiler
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def as_in_a_new_process(monkeypatch):
+    """The choice of solver depends on the work done so far, and a test must not depend on those before it."""
+    monkeypatch.setattr(compiler, "seconds_spent", 0.0)
+
+
+@pytest.fixture(params=["exact", "highs", "compiled"])
+def solver(request, monkeypatch, as_in_a_new_process):
+    """Send every linear program to each solver in turn."""
+    monkeypatch.setattr(compiler, "LOADING_SECONDS", 0.0 if request.param == "compiled" else float("inf"))
+    monkeypatch.setattr("credal.solvers.programs.TINY", 10**9 if request.param == "exact" else 0)
+    return request.param

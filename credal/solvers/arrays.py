@@ -1,0 +1,56 @@
+"""The two arithmetics: arrays of floats, and object arrays of fractions."""
+
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Number: TypeAlias = float | Fraction
+
+ROUNDOFF = 2.0**-53
+ACCURACY = 1e-9
+"""Certified error of a prevision, relative to the expectation of the gamble's absolute value."""
+ZERO = Fraction(0)
+
+
+def is_exact(array: Array) -> bool:
+    """Whether an array holds fractions rather than floats."""
+    return array.dtype.kind == "O"
+
+
+def to_float(number: Any) -> float:
+    """Round to a float, but never a non-zero number to zero: verdicts rest on signs."""
+    return float(number) or (0.0 if not number else 5e-324 if number > 0 else -5e-324)
+
+
+def to_floats(array: Array) -> Array:
+    """Round an array of either arithmetic to floats, as `to_float` does."""
+    if not is_exact(array):
+        return array
+    return np.array([to_float(number) for number in array.flat], dtype=float).reshape(array.shape)
+
+
+def zeros(shape: int | tuple[int, ...], exact: bool) -> Array:
+    """Zeros in the chosen arithmetic."""
+    return np.full(shape, ZERO, dtype=object) if exact else np.zeros(shape)
+
+
+def indicator(mask: Array, exact: bool) -> Array:
+    """Zeros and ones in the chosen arithmetic."""
+    return np.array([ZERO, Fraction(1)])[mask.astype(np.intp)] if exact else mask.astype(float)
+
+
+def common_denominator(fractions: Iterable[Fraction]) -> tuple[list[int], int]:
+    """Integer numerators over one positive denominator."""
+    ratios = [fraction.as_integer_ratio() for fraction in fractions]
+    common = math.lcm(*{denominator for _, denominator in ratios})
+    return [numerator * (common // denominator) for numerator, denominator in ratios], common
+
+
+def sum_error(terms: int) -> float:
+    """Relative error bound of a float sum of products, with the five ulps by which reading moves a number."""
+    return (terms + 14) * ROUNDOFF

@@ -1,0 +1,83 @@
+"""The one check of every floating-point answer. It runs as it stands after HiGHS, and compiled inside the simplex."""
+
+import math
+from typing import NamedTuple
+
+from credal.solvers.arrays import ACCURACY, ROUNDOFF, Array
+
+NEAR = 4e-5
+"""A scaled row with more slack than this, per unit of mass, needs no closer look."""
+GREATEST_DRIFT = NEAR / 10
+COLUMN_SHARE = 0.4 * ACCURACY
+GAP_SHARE = 0.2 * ACCURACY
+COLUMN_RESIDUAL = 1e-11
+
+
+class Evidence(NamedTuple):
+    """A proposed optimum, with its residuals worked out from the rows themselves rather than by the solver."""
+
+    support: Array
+    masses: Array
+    """The variables in use, and their values."""
+    slacks: Array
+    terms: Array
+    stakes: Array
+    """For each row that is `NEAR`: its value, the size of its terms, and its dual, or -1 if it is not tight."""
+    charges: Array
+    charge_terms: Array
+    """For each variable: the stakes times its column, and the size of those terms."""
+
+
+def certify(
+    gamble: Array, weights: Array, evidence: Evidence, used: int, near: int, drift: float
+) -> tuple[float, float]:
+    """Return the minimum and its allowance: it is within `ACCURACY` if the cone's sensitivity is below the allowance.
+
+    `drift` bounds the relative distance from each mass to that of the basis's exact vertex. If no free row can change
+    sign over that distance, the exact vertex is feasible and the allowance is infinite. At a degenerate vertex some
+    signs are unknown, and only the sensitivity says how far away a feasible point may be. Zero means not certified.
+    """
+    error = (used + 14) * ROUNDOFF
+    total = weight = payoff = size = largest = 0.0
+    for i in range(used):
+        outcome, mass = evidence.support[i], evidence.masses[i]
+        share = mass * weights[outcome]
+        total += mass
+        weight += share
+        payoff += share * gamble[outcome]
+        size += share * abs(gamble[outcome])
+        if share > 0:
+            largest = max(largest, abs(gamble[outcome]))
+    if not weight > 0.5 or (largest > 0 and not size > 1e-150):
+        return 0.0, 0.0
+
+    gap, doubt, regular = error * size, 0.0, drift <= GREATEST_DRIFT
+    for i in range(near):
+        slack, terms, stake = evidence.slacks[i], evidence.terms[i], evidence.stakes[i]
+        doubt = max(doubt, error * terms - slack)
+        if stake >= 0:
+            # Taking the staked slack off leaves an error of second order in the solver's residuals.
+            payoff -= stake * slack
+            gap += stake * (abs(slack) + error * terms)
+        elif slack < (error + min(drift, 1.0)) * terms:
+            regular = False
+    value = payoff / weight
+
+    # Weak duality: no variable may earn less than the value plus the stakes, each judged against its own terms.
+    faults, least_weight = 0, 1 / total
+    for j in range(len(gamble)):
+        gain, own = (gamble[j] - value) * weights[j], abs(gamble[j]) * weights[j]
+        terms = own + abs(value) * weights[j] + evidence.charge_terms[j]
+        deficit = evidence.charges[j] - gain + error * terms
+        budget = min(COLUMN_SHARE * (own + size * max(weights[j], least_weight)), COLUMN_RESIDUAL * terms)
+        faults += not deficit <= budget
+    if faults or not gap <= GAP_SHARE * size:
+        return value, 0.0
+    if regular or doubt == 0:
+        return value, math.inf
+    spread = 0.0
+    for j in range(len(gamble)):
+        spread = max(spread, abs(gamble[j] - value) * weights[j])
+    if spread == 0:
+        return value, 0.1 / doubt
+    return value, min(0.1, (GAP_SHARE * size - gap) / spread) / doubt

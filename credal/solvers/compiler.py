@@ -1,0 +1,38 @@
+"""When to load compiled code, and how it is compiled. Importing this module does not import numba."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+LOADING_SECONDS = 0.5
+seconds_spent = 0.0
+"""Estimated time that this process has spent on work that compiled code would have done at once."""
+
+# Sums may be reordered, so that they vectorise. NaN keeps its meaning, which the certifier relies on.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+
+def pays(seconds: float) -> bool:
+    """Whether to load compiled code for a job that takes `seconds` without: yes once the total covers the loading."""
+    global seconds_spent
+    seconds_spent += seconds
+    return seconds_spent >= LOADING_SECONDS
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, cached on disk if there is anywhere to write."""
+    from numba import njit
+
+    try:
+        return cast("Function", njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        return cast("Function", njit(**_OPTIONS)(function))
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call. It may not allocate, and so counts no references."""
+    from numba import njit
+
+    options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast("Function", njit(**options, **_OPTIONS)(function))

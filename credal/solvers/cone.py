@@ -1,0 +1,105 @@
+"""The one shape of linear program.
+
+Over the cone of vectors ``x >= 0`` with ``G @ x >= 0``, minimise ``(w * f) @ x`` subject to ``w @ x == 1``. The weights
+``w`` are all ones for a lower prevision, and the likelihood for a conditional one (Charnes and Cooper, 1962).
+"""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from credal.solvers.arrays import Array
+
+FAINT = 1e-100
+"""Products of numbers below this may underflow, so floats certify nothing about them."""
+SMALLEST_SIZE = 1e-290
+"""A size whose rounding error covers that of a float which has underflowed."""
+
+
+class Basis(NamedTuple):
+    """The variables that may be positive at a vertex, and the rows, one fewer, that are zero there."""
+
+    support: list[int]
+    tight: list[int]
+
+
+class Minimum(NamedTuple):
+    """Minima of a batch and, on request, the points that attain them and the stakes on the rows that prove them."""
+
+    values: Array
+    pmfs: Array | None = None
+    stakes: Array | None = None
+
+
+class Infeasible(Exception):
+    """No point has positive weight: ``stakes @ G`` is nowhere positive, and negative where ``w`` is positive."""
+
+    def __init__(self, stakes: dict[int, Fraction]) -> None:
+        super().__init__(stakes)
+        self.stakes = stakes
+
+
+class Cone:
+    """The rows ``G = entries - offsets[:, None]``, in floats and, on demand, exactly.
+
+    Parameters
+    ----------
+    entries, sizes : ndarray or sparse array, shape (m, k)
+        `sizes` bounds the terms from which each entry was computed, and so its rounding error.
+    offsets : ndarray, shape (m,)
+        Kept apart so that sparse rows stay sparse.
+    exact_row : callable
+        Gives row ``i`` as integer numerators and their denominator.
+    partners : ndarray, shape (m,)
+        For each row, one that is exactly its negative, or else itself.
+    """
+
+    def __init__(
+        self,
+        entries: Any,
+        sizes: Any,
+        offsets: Array,
+        exact_row: Callable[[int], tuple[list[int], int]],
+        partners: Array,
+    ) -> None:
+        self.height, self.width = entries.shape
+        self.is_sparse = not isinstance(entries, np.ndarray)
+        offset_sizes = np.where(offsets == 0, 0, np.maximum(np.abs(offsets), SMALLEST_SIZE))
+        largest = np.maximum(dense(sizes.max(axis=1)).ravel(), offset_sizes)
+        self.scales = np.ldexp(1.0, -np.maximum(np.frexp(largest)[1], -960))
+        column = self.scales[:, None]
+        self.entries, self.sizes, self.offsets = entries * column, sizes * column, offsets * self.scales
+        if self.is_sparse:
+            self.entries, self.sizes = self.entries.tocsr(), self.sizes.tocsr()
+        self.offset_sizes = offset_sizes * self.scales
+        unscaled = np.count_nonzero(sizes.data if self.is_sparse else sizes) + np.count_nonzero(offsets)
+        scaled = (self.sizes.data if self.is_sparse else self.sizes), self.offset_sizes
+        self.is_faint = sum(np.count_nonzero(part >= FAINT) for part in scaled) < unscaled
+        self.exact_row = cache(exact_row)
+        self.partners = partners
+        self.ones = np.ones(self.width)
+        self.memo: dict[str, Any] = {}
+        """What the solvers have worked out about this cone."""
+
+    def slacks(self, point: Array) -> tuple[Array, Array]:
+        """The scaled rows at a point, and the size of the terms of each."""
+        size = np.abs(point)
+        return self.entries @ point - self.offsets * point.sum(), self.sizes @ size + self.offset_sizes * size.sum()
+
+    @cached_property
+    def matrix(self) -> Array:
+        """The scaled rows as a dense matrix."""
+        return np.ascontiguousarray(dense(self.entries) - self.offsets[:, None])
+
+
+def dense(matrix: Any) -> Array:
+    """A dense array from a dense or sparse one."""
+    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
+
+
+def is_faint(sizes: Array) -> bool:
+    """Whether any non-zero size is below `FAINT`."""
+    return bool(np.count_nonzero(sizes >= FAINT) < np.count_nonzero(sizes))

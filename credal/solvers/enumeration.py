@@ -1,0 +1,189 @@
+"""Extreme rays of a polyhedral cone, by double description on integers (Motzkin et al., 1953; Fukuda and Prodon, 1996).
+
+The same routine gives vertices from constraints and, applied to the polar cone, facets from vertices.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from credal.errors import TooLargeError
+from credal.solvers.arrays import Array, sum_error
+from credal.solvers.progress import track
+
+MOST_RAYS = 100_000
+MOST_ENTRIES = 10_000_000
+MOST_PAIRS = 4_000_000_000
+KEPT_BITS = 160
+
+
+class Halfspace(NamedTuple):
+    """``row @ x >= 0``, taken for equality within ``margins @ abs(x)``, in units of the row's largest entry."""
+
+    row: list[int]
+    margins: Array | None = None
+
+
+def extreme_rays(
+    halfspaces: list[Halfspace], width: int, *, in_orthant: bool, most: int = MOST_RAYS
+) -> tuple[Array, Array]:
+    """The extreme rays of the halfspaces' intersection, within ``x >= 0`` if asked, and a basis of its lines."""
+    if width * width > MOST_ENTRIES:
+        raise _too_large(f"{math.isqrt(MOST_ENTRIES):,} outcomes")
+    cone = _Description(width, in_orthant, min(most, MOST_ENTRIES // width))
+    waiting = list(halfspaces)
+    while len(cone.lines) and cone.cut_line(waiting):
+        pass
+    for halfspace in track(waiting, len(waiting), "Enumerating"):
+        cone.cut(halfspace)
+    return cone.rays, cone.lines
+
+
+def _too_large(limit: str) -> TooLargeError:
+    return TooLargeError(
+        f"listing the vertices or facets goes past the limit of {limit}. "
+        "Ask the model for lower, upper or explain instead: they list nothing."
+    )
+
+
+def _rough(vectors: Array) -> Array:
+    """Integer vectors as floats, each in units of its largest entry."""
+    largest = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1)
+    return np.asarray(vectors / largest, dtype=float)
+
+
+class _Description:
+    """A cone as its lines and extreme rays, with the halfspaces on which each ray lies."""
+
+    def __init__(self, width: int, in_orthant: bool, most: int) -> None:
+        identity = np.eye(width, dtype=int).astype(object)
+        self.rays: Array = identity if in_orthant else identity[:0]
+        self.lines: Array = identity[:0] if in_orthant else identity
+        self.rough = _rough(self.rays)
+        self.incidence = ~np.eye(len(self.rays), dtype=bool)
+        self.dimension = len(self.rays)
+        self.most, self.pairs, self.forgiving = most, 0, False
+
+    def _signs(self, vectors: Array, rough: Array, halfspace: Halfspace) -> Array:
+        row = np.array(halfspace.row, dtype=object)
+        unit = _rough(row)
+        products, sizes = rough @ unit, np.abs(rough)
+        signs: Array = np.sign(products).astype(np.int8)
+        errors = sum_error(len(row)) * (sizes @ np.abs(unit)) + 1e-290
+        margins = 0.0 if halfspace.margins is None else sizes @ halfspace.margins
+        doubtful = np.flatnonzero(np.abs(products) <= errors + margins)
+        signs[doubtful] = np.sign(vectors[doubtful] @ row)
+        if halfspace.margins is not None:
+            forgiven = (np.abs(products) < margins) & (signs != 0)
+            self.forgiving |= bool(forgiven.any())
+            signs[forgiven] = 0
+        return signs
+
+    def _combine(self, first: Array, second: Array, row: list[int]) -> Array:
+        """For each pair, the vector ``first - t * second`` on the hyperplane, where ``row @ second`` is positive."""
+        normal = np.array(row, dtype=object)
+        vectors = first * (second @ normal)[:, None] - second * (first @ normal)[:, None]
+        for vector in vectors:
+            entries = vector.tolist()
+            if self.forgiving:
+                # Rays that lie only nearly on their hyperplanes share no factors, and would double in length each step.
+                spare = min((abs(entry).bit_length() for entry in entries if entry), default=0) - KEPT_BITS
+                vector >>= max(spare, 0)
+            else:
+                vector //= math.gcd(*entries)
+        return np.asarray(vectors)
+
+    def cut_line(self, waiting: list[Halfspace]) -> bool:
+        """Take the halfspace that cuts a line most squarely, and turn that line into a ray. False if none cuts one."""
+        rough = _rough(self.lines)
+        units = _rough(np.array([halfspace.row for halfspace in waiting], dtype=object).reshape(-1, rough.shape[1]))
+        angles = np.abs(units @ rough.T)
+        for index in np.argsort(-angles.max(axis=1), kind="stable"):
+            signs = self._signs(self.lines, rough, waiting[index])
+            if signs.any():
+                break
+        else:
+            return False
+        row, chosen = waiting.pop(index).row, np.argmax(np.where(signs != 0, angles[index], -1))
+        ray = self.lines[[chosen]] * int(signs[chosen])
+        self.lines = self._combine(np.delete(self.lines, chosen, axis=0), ray, row)
+        self.rays = np.vstack([self._combine(self.rays, ray, row), ray])
+        self.rough = _rough(self.rays)
+        self.dimension += 1
+        self.incidence = ~np.eye(self.dimension, dtype=bool)
+        return True
+
+    def cut(self, halfspace: Halfspace) -> None:
+        signs = self._signs(self.rays, self.rough, halfspace)
+        inside, outside, kept = np.flatnonzero(signs > 0), np.flatnonzero(signs < 0), signs >= 0
+        if not len(outside):
+            return
+        inner, outer = self._edges(inside, outside, self.most - int(kept.sum()))
+        new = self._combine(self.rays[outer], self.rays[inner], halfspace.row)
+        self.rays, self.rough = np.vstack([self.rays[kept], new]), np.vstack([self.rough[kept], _rough(new)])
+        old = np.vstack([self.incidence[kept], self.incidence[inner] & self.incidence[outer]])
+        incidence = np.column_stack([old, np.append(signs[kept] == 0, np.ones(len(new), bool))])
+        if not len(inside):
+            self.dimension = _dimension(incidence)
+        # Only facets matter for adjacency, and a facet holds at least dimension - 1 rays, but not all.
+        counts = incidence.sum(axis=0)
+        self.incidence = incidence[:, (counts >= self.dimension - 1) & (counts < len(incidence))]
+
+    def _edges(self, inside: Array, outside: Array, room: int) -> tuple[Array, Array]:
+        """The adjacent pairs of rays, one from each side."""
+        self.pairs += len(inside) * len(outside)
+        if self.pairs > MOST_PAIRS:
+            raise _too_large(f"{MOST_PAIRS:,} pairs of rays compared")
+        found = [np.zeros((2, 0), np.intp)]
+        for pairs in self._adjacent(inside, outside):
+            found.append(pairs)
+            room -= pairs.shape[1]
+            if room < 0:
+                raise _too_large(f"{self.most:,} at any step")
+        inner, outer = np.hstack(found)
+        return inner, outer
+
+    def _adjacent(self, inside: Array, outside: Array) -> Iterator[Array]:
+        """Two rays are adjacent if no third lies on every halfspace that they share."""
+        numeric = self.incidence.astype(np.float32)
+        simple = self.incidence.sum(axis=1) == self.dimension - 1
+        holders = [] if simple.all() else _bitsets(self.incidence.T)
+        others, block = numeric[outside].T, 1 + 1_000_000 // len(outside)
+        for start in range(0, len(inside), block):
+            rays = inside[start : start + block]
+            first, second = np.divmod(np.flatnonzero(numeric[rays] @ others >= self.dimension - 2), len(outside))
+            inner, outer = rays[first], outside[second]
+            # A simple ray's halfspaces are independent, so sharing all but one of them is enough.
+            adjacent = simple[inner] | simple[outer]
+            unsure = np.flatnonzero(~adjacent)
+            self.pairs += 1000 * len(unsure)
+            if len(unsure):
+                shared = _bitsets(self.incidence[inner[unsure]] & self.incidence[outer[unsure]])
+                adjacent[unsure] = [_only_two(bits, holders, len(numeric)) for bits in shared]
+            yield np.array([inner[adjacent], outer[adjacent]])
+
+
+def _bitsets(matrix: Array) -> list[int]:
+    return [int.from_bytes(row, "little") for row in map(bytes, np.packbits(matrix, axis=1, bitorder="little"))]
+
+
+def _only_two(shared: int, holders: list[int], count: int) -> bool:
+    rays = (1 << count) - 1
+    while shared:
+        last = shared.bit_length() - 1
+        rays &= holders[last]
+        shared ^= 1 << last
+    return rays.bit_count() == 2
+
+
+def _dimension(incidence: Array) -> int:
+    """The length of a chain of faces, each a facet of the last: the proper face with most rays is one."""
+    dimension = 0
+    while len(incidence):
+        dimension += 1
+        counts = incidence.sum(axis=0)
+        counts[counts == len(incidence)] = 0
+        incidence = incidence[incidence[:, counts.argmax()]] if counts.any() else incidence[:0]
+    return dimension

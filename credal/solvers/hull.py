@@ -1,0 +1,39 @@
+"""Minima over a list of points. Sums of products with non-negative masses need no further certificate."""
+
+import numpy as np
+
+from credal.solvers import compiler
+from credal.solvers.arrays import Array
+from credal.solvers.threads import run_blocks
+
+NARROW = 8
+"""Up to this many outcomes, a compiled loop beats a matrix product."""
+BLOCK_ENTRIES = 2**16
+
+
+def least_products(points: Array, gambles: Array, attain: bool = False) -> tuple[Array, Array]:
+    """For each gamble, the least product with a point and, if asked, that point's number."""
+    count, width = gambles.shape
+    values, chosen = np.empty(count), np.empty(count if attain else 0, np.intp)
+    if not attain and width <= NARROW and count > 1000 and compiler.pays(2e-9 * count * len(points)):
+        from credal.solvers.hull_kernel import least_products
+
+        padded = np.zeros((len(points), NARROW))
+        padded[:, :width] = points
+        run_blocks(lambda at: least_products(padded, gambles[at], values[at]), count, 3e-9 + 3e-10 * len(points))
+        return values, chosen
+    length = max(BLOCK_ENTRIES // len(points), 16)
+    for start in range(0, count, length):
+        at = slice(start, start + length)
+        products = points @ gambles[at].T
+        values[at] = products.min(axis=0)
+        if attain:
+            chosen[at] = products.argmin(axis=0)
+    return values, chosen
+
+
+def conditioned(points: Array, weights: Array) -> Array:
+    """Bayes' rule on each point that gives the weights a positive expectation, in either arithmetic."""
+    products = points * weights
+    totals = products.sum(axis=1)
+    return np.asarray(products[totals > 0] / totals[totals > 0, None])

@@ -1,0 +1,31 @@
+"""The compiled minimum of products on a few outcomes."""
+
+import math
+
+import numpy as np
+
+from credal.solvers.arrays import Array
+from credal.solvers.compiler import kernel
+from credal.solvers.hull import NARROW
+
+BLOCK = 256
+
+
+@kernel
+def least_products(points: Array, gambles: Array, values: Array) -> None:
+    """Fill `values`. The points are padded to `NARROW` columns, so that the loop over outcomes unrolls."""
+    block, least = np.zeros(NARROW * BLOCK), np.empty(BLOCK)
+    for start in range(0, len(gambles), BLOCK):
+        part, found = gambles[start : start + BLOCK], values[start : start + BLOCK]
+        for n in range(len(part)):
+            least[n] = math.inf
+            for j in range(part.shape[1]):
+                block[j * BLOCK + n] = part[n, j]
+        for point in range(len(points)):
+            for n in range(BLOCK):
+                product = 0.0
+                for j in range(NARROW):
+                    product += points[point, j] * block[j * BLOCK + n]
+                least[n] = product if product < least[n] else least[n]
+        for n in range(len(part)):
+            found[n] = least[n]

@@ -1,0 +1,173 @@
+"""Solve a batch of programs over one cone: choose a solver, keep what is certified, and redo the rest exactly."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from operator import mul
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from credal.errors import TooLargeError
+from credal.solvers import hull
+from credal.solvers.arrays import Array, common_denominator, is_exact, to_floats, zeros
+from credal.solvers.cone import Basis, Cone, Minimum, is_faint
+from credal.solvers.enumeration import Halfspace, extreme_rays
+from credal.solvers.progress import track
+from credal.solvers.proposals import propose, use_compiled
+from credal.solvers.sensitivity import sensitivity
+
+if TYPE_CHECKING:
+    from credal.solvers.exact import Optimum
+
+TINY = 400
+"""With no more entries than this, the exact solver needs no hint, and is done before scipy is imported."""
+MOST_VERTICES = 600
+DETAIL_ENTRIES = 2**20
+
+tally: Counter[str] = Counter()
+"""How many floating-point answers this process had to redo exactly, for the benchmarks."""
+
+
+class Weights(NamedTuple):
+    """Non-negative weights of at most 1: in floats, and exactly on demand."""
+
+    floats: Array
+    exact: Callable[[], Array]
+
+
+def minimise(cone: Cone, gambles: Array, weights: Weights | None = None, attain: bool = False) -> Minimum:
+    """Minimise each gamble in its own arithmetic, or raise `Infeasible`. The pmfs are the weighted masses."""
+    if not cone.height:
+        return _vacuous(gambles, weights, attain)
+    floats = cone.ones if weights is None else weights.floats
+    count, compiled = len(gambles), use_compiled(cone, len(gambles))
+    hinted = compiled or cone.height * cone.width > TINY
+    if is_exact(gambles) or not hinted or cone.is_faint or (weights is not None and is_faint(floats)):
+        minimum = _blank(cone, gambles, attain)
+        _redo(cone, gambles, weights, np.arange(count), minimum, compiled if hinted else None)
+        return minimum
+    if count > 1000 and not attain and (vertices := _few_vertices(cone, count)) is not None:
+        points = vertices if weights is None else hull.conditioned(vertices, floats)
+        if len(points):
+            return Minimum(hull.least_products(points, gambles)[0])
+
+    results, details, all_certain = propose(cone, gambles, floats, attain, compiled)
+    minimum = Minimum(results[:, 0])
+    if attain:
+        masses, stakes = details[:, : cone.width], details[:, cone.width : -cone.width]
+        minimum = Minimum(results[:, 0], masses * floats, stakes * cone.scales)
+    if not all_certain:
+        allowances = results[:, 1]
+        needed = sensitivity(cone) if ((allowances > 100) & (allowances < math.inf)).any() else math.inf
+        doubtful = np.flatnonzero(~(allowances >= needed))
+        _redo(cone, gambles, weights, doubtful, minimum, compiled)
+    return minimum
+
+
+def support(cone: Cone, event: Array) -> Array:
+    """The variables that are positive at some point of the cone with mass on the event, or raise `Infeasible`."""
+    gamble, weights = generic_gamble(cone.width), event.astype(float)
+    hint, compiled = None, use_compiled(cone, 1)
+    if cone.height and (compiled or cone.height * cone.width > TINY):
+        proposal = propose(cone, gamble, weights, True, compiled)
+        if proposal.all_certain and not cone.is_faint:
+            return np.asarray(proposal.details[0, : cone.width] > 0)
+        hint = proposal.basis(0, cone.width)
+    from credal.solvers import exact
+
+    counts = event.astype(int).tolist()
+    objective = list(map(mul, gamble[0].astype(int).tolist(), counts))
+    return np.isin(np.arange(cone.width), list(exact.minimise(cone, objective, counts, hint).masses))
+
+
+def generic_gamble(width: int) -> Array:
+    """A batch of one gamble without ties, for when any vertex will do."""
+    return (65537.0 + np.arange(1, width + 1) ** 2 * 40503 % 65537)[None]
+
+
+def _blank(cone: Cone, gambles: Array, attain: bool) -> Minimum:
+    count, exact = len(gambles), is_exact(gambles)
+    if attain:
+        return Minimum(zeros(count, exact), zeros(gambles.shape, exact), zeros((count, cone.height), exact))
+    return Minimum(zeros(count, exact))
+
+
+def _vacuous(gambles: Array, weights: Weights | None, attain: bool) -> Minimum:
+    possible = np.arange(gambles.shape[1]) if weights is None else np.flatnonzero(weights.floats)
+    worst = np.arange(len(gambles)), possible[gambles[:, possible].argmin(axis=1)]
+    if not attain:
+        return Minimum(gambles[worst])
+    pmfs = zeros(gambles.shape, is_exact(gambles))
+    pmfs[worst] += 1
+    return Minimum(gambles[worst], pmfs, pmfs[:, :0])
+
+
+def _few_vertices(cone: Cone, count: int) -> Array | None:
+    """The vertices of a small polytope, once enough gambles have come to pay for listing them."""
+    cone.memo["gambles"] = cone.memo.get("gambles", 0) + count
+    if "vertices" not in cone.memo:
+        if cone.width > hull.NARROW or cone.memo["gambles"] < 30 * cone.height * cone.width**2:
+            return None
+        halfspaces = [Halfspace(cone.exact_row(i)[0]) for i in range(cone.height)]
+        try:
+            rays, _ = extreme_rays(halfspaces, cone.width, in_orthant=True, most=MOST_VERTICES)
+        except TooLargeError:
+            cone.memo["vertices"] = None
+        else:
+            vertices = (rays / rays.sum(axis=1, keepdims=True)).astype(float)
+            sound = np.count_nonzero(vertices > 1e-150) == np.count_nonzero(rays)
+            cone.memo["vertices"] = vertices if sound else None
+    return cone.memo["vertices"]  # type: ignore[no-any-return]
+
+
+def _hints(cone: Cone, gambles: Array, weights: Array, compiled: bool | None) -> Iterator[Basis | None]:
+    if compiled is None:
+        yield from [None] * len(gambles)
+        return
+    length = 1 + DETAIL_ENTRIES // (2 * cone.width + cone.height) if compiled else 1
+    for start in range(0, len(gambles), length):
+        proposal = propose(cone, to_floats(gambles[start : start + length]), weights, True, compiled)
+        yield from (proposal.basis(n, cone.width) for n in range(len(proposal.results)))
+
+
+def _redo(
+    cone: Cone, gambles: Array, weights: Weights | None, which: Array, minimum: Minimum, compiled: bool | None
+) -> None:
+    """Solve the chosen gambles exactly, into `minimum`. `compiled` says which solver gives hints, if any does."""
+    from credal.solvers import exact
+
+    if not len(which):
+        return
+    chosen, floats = gambles[which], cone.ones if weights is None else weights.floats
+    counts, unit = ([1] * cone.width, 1) if weights is None else common_denominator(weights.exact())
+    # A gamble that is nowhere negative has the minimum zero if it vanishes on the support of any one point.
+    may_vanish: Any = np.zeros(len(which), bool)
+    if len(which) > 8 and minimum.pmfs is None and not is_exact(gambles):
+        may_vanish = (chosen[:, floats > 0] >= 0).all(axis=1)
+    settled = np.zeros(len(which), bool)
+    for n, hint in enumerate(track(_hints(cone, chosen, floats, compiled), len(which), "Solving exactly")):
+        if settled[n]:
+            continue
+        payoffs, denominator = common_denominator(chosen[n].tolist())
+        optimum = exact.minimise(cone, list(map(mul, payoffs, counts)), counts, hint)
+        _record(minimum, which[n], optimum, counts, denominator, unit)
+        tally["exact"] += compiled is not None and not is_exact(gambles)
+        if may_vanish[n] and not optimum.value:
+            vanishing = may_vanish & ~chosen[:, [j for j in optimum.masses if counts[j]]].any(axis=1)
+            minimum.values[which[vanishing]] = 0.0
+            settled |= vanishing
+
+
+def _record(minimum: Minimum, n: int, optimum: "Optimum", counts: list[int], denominator: int, unit: int) -> None:
+    def put(target: Array, entries: dict[int, Fraction]) -> None:
+        values = np.array(list(entries.values()), dtype=object)
+        target[list(entries)] = values if is_exact(target) else to_floats(values)
+
+    put(minimum.values, {n: optimum.value / denominator})
+    if minimum.pmfs is not None and minimum.stakes is not None:
+        if not is_exact(minimum.pmfs):
+            minimum.pmfs[n] = minimum.stakes[n] = 0.0
+        put(minimum.pmfs[n], {j: mass * counts[j] for j, mass in optimum.masses.items()})
+        put(minimum.stakes[n], {i: stake / (denominator * unit) for i, stake in optimum.stakes.items()})

@@ -1,0 +1,42 @@
+"""A progress bar for jobs that turn out to be long."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+PATIENCE = 2.0
+_showing = threading.Lock()
+
+
+def track(items: Iterable[Item], total: int | None, description: str) -> Iterator[Item]:
+    """Yield the items. After `PATIENCE` seconds, show a bar on a terminal or in a notebook."""
+    remaining, deadline = iter(items), time.monotonic() + PATIENCE
+    for done, item in enumerate(remaining, 1):
+        yield item
+        if time.monotonic() > deadline and _is_watched() and _showing.acquire(blocking=False):
+            try:
+                yield from _with_bar(remaining, done, total, description)
+            finally:
+                _showing.release()
+
+
+def _is_watched() -> bool:
+    on_screen = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    return on_screen and threading.current_thread() is threading.main_thread()
+
+
+def _with_bar(items: Iterator[Item], done: int, total: int | None, description: str) -> Iterator[Item]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # Plain terminal output also animates in a notebook, and needs no widgets there.
+    console = Console(stderr=True, force_jupyter=False, force_terminal=True)
+    with Progress(console=console, transient=True, redirect_stdout=False, redirect_stderr=False) as bar:
+        task = bar.add_task(description, total=total, completed=done)
+        for item in items:
+            yield item
+            bar.advance(task)

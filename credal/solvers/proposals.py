@@ -1,0 +1,72 @@
+"""Floating-point answers, from the compiled simplex or from HiGHS, with what the certifier allows each."""
+
+from functools import cache
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+
+from credal.solvers import compiler
+from credal.solvers.arrays import Array
+from credal.solvers.cone import Basis, Cone, dense
+from credal.solvers.threads import run_blocks
+
+_NO_DETAILS = np.zeros((0, 0))
+
+
+class Proposals(NamedTuple):
+    """Values and allowances and, for each gamble if asked: k masses, m scaled stakes, k non-basic variables."""
+
+    results: Array
+    details: Array
+    all_certain: bool
+
+    def basis(self, n: int, width: int) -> Basis:
+        """The basis at which the solver stopped for gamble n. It is a hint, and may be unusable."""
+        names = self.details[n, -width:].astype(np.intp).tolist()
+        return Basis(sorted(set(range(width)).difference(names)), [name - width for name in names if name >= width])
+
+
+def use_compiled(cone: Cone, count: int) -> bool:
+    """Whether `count` more programs go to the compiled simplex. Large sparse ones never do."""
+    return not cone.is_sparse and compiler.pays(count * (1.2e-3 + 1e-6 * cone.height * cone.width))
+
+
+def propose(cone: Cone, gambles: Array, weights: Array, detailed: bool, compiled: bool) -> Proposals:
+    """Solve a batch in floats."""
+    count, size = len(gambles), cone.height * cone.width
+    results = np.empty((count, 2))
+    details = np.zeros((count, 2 * cone.width + cone.height)) if detailed else _NO_DETAILS
+    if not compiled:
+        from credal.solvers import highs
+
+        seconds = 1e-3 + (1e-4 * cone.entries.nnz if cone.is_sparse else 1e-6 * size)
+        run_blocks(lambda at: highs.solve(cone, weights, gambles[at], results[at], details[at]), count, seconds)
+        return Proposals(results, details, bool(np.isinf(results[:, 1]).all()))
+
+    matrices, columns = cone.memo.get("packed") or _pack(cone)
+    solve, partners = _simplex().solve, cone.partners
+    if count == 1 and size < 100_000:
+        return Proposals(results, details, not solve(matrices, columns, partners, weights, gambles, results, details))
+    doubtful: list[int] = []
+
+    def work(at: slice) -> None:
+        doubtful.append(solve(matrices, columns, partners, weights, gambles[at], results[at], details[at]))
+
+    run_blocks(work, count, 3e-7 + 4e-9 * size + 1e-11 * size * min(cone.height, cone.width))
+    return Proposals(results, details, not any(doubtful))
+
+
+@cache
+def _simplex() -> ModuleType:
+    from credal.solvers import simplex
+
+    return simplex
+
+
+def _pack(cone: Cone) -> tuple[Array, Array]:
+    matrices = np.stack([cone.matrix, dense(cone.sizes) + cone.offset_sizes[:, None]])
+    # A row far smaller than its terms keeps its scale: its rounding errors must not pass for a distance.
+    lengths = np.maximum(np.sqrt(np.einsum("ij,ij->i", cone.matrix, cone.matrix)), 0.25)
+    cone.memo["packed"] = packed = matrices, np.ascontiguousarray(cone.matrix.T / lengths)
+    return packed

@@ -1,0 +1,71 @@
+"""Split a batch over the cores, in blocks short enough for Ctrl-C to be heard."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from credal.solvers.progress import track
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+WORTH_SHARING = 2e-4
+LONGEST_BLOCK = 0.02
+_local = threading.local()
+
+
+@cache
+def _pool() -> "ThreadPoolExecutor":
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(CORES, "credal", initializer=setattr, initargs=(_local, "in_pool", True))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # A child has none of its parent's threads.
+
+
+def run_blocks(work: Callable[[slice], object], count: int, seconds_each: float) -> None:
+    """Call `work` on slices that cover ``range(count)``. It runs in parallel as far as it releases the GIL."""
+    if count * seconds_each < WORTH_SHARING or hasattr(_local, "in_pool"):
+        work(slice(0, count))
+        return
+    length = int(max(min(count / (4 * CORES), LONGEST_BLOCK / seconds_each), WORTH_SHARING / 2 / seconds_each, 1))
+    blocks = [slice(start, start + length) for start in range(0, count, length)]
+    if seconds_each > LONGEST_BLOCK:
+        _delegate(work, blocks)
+    else:
+        _share(work, deque(blocks))
+
+
+def _delegate(work: Callable[[slice], object], blocks: list[slice]) -> None:
+    """Only wait, because this thread would not hear Ctrl-C inside a long compiled call."""
+    for _ in track(_pool().map(work, blocks), len(blocks), "Solving"):
+        pass
+
+
+def _share(work: Callable[[slice], object], blocks: deque[slice]) -> None:
+    def take() -> slice | None:
+        try:
+            return blocks.popleft()
+        except IndexError:
+            return None
+
+    def drain() -> None:
+        for block in iter(take, None):
+            work(block)
+
+    total = len(blocks) // CORES
+    helpers = [_pool().submit(drain) for _ in range(min(CORES, len(blocks)) - 1)]
+    try:
+        for block in track(iter(take, None), total, "Solving"):
+            work(block)
+    finally:
+        blocks.clear()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
