@@ -1,0 +1,1 @@
+"""Spaces, gambles, assessments, the three representations, coherence and conditioning."""

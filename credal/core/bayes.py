@@ -1,0 +1,69 @@
+"""The generalised Bayes rule, with its iterates on show."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from credal.core.gambles import as_gamble
+from credal.core.model import BeliefModel, Extension
+from credal.core.roots import newton, secant
+from credal.errors import CredalError
+from credal.solvers.arrays import Array, Number, to_float
+
+
+@dataclass(frozen=True)
+class BayesRoot:
+    """The updated lower prevision, and the prices tried on the way: they fall strictly from the best payoff to it."""
+
+    value: Number
+    iterates: list[Number]
+
+
+def generalised_bayes(
+    model: BeliefModel,
+    gamble: Any,
+    likelihood: Any,
+    extension: Extension = "natural",
+    *,
+    method: Literal["newton", "secant"] = "newton",
+) -> BayesRoot:
+    """Solve ``lower(likelihood * (gamble - price)) = 0`` for the price (Walley, 1991, section 6.4).
+
+    The value is that of ``model.given(likelihood=likelihood, extension=extension).lower(gamble)``.
+
+    Parameters
+    ----------
+    model : BeliefModel
+    gamble, likelihood : gamble
+        A set as the likelihood conditions on that event.
+    extension : {"natural", "regular"}
+        As in `BeliefModel.given`.
+    method : {"newton", "secant"}
+        Newton's method uses the minimising pmf. The secant method uses lower previsions only, and needs a polytope.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> urn = cr.LowerPrevision(5, [cr.Pr(j) >= "1/10" for j in range(5)], exact=True)
+    >>> root = cr.generalised_bayes(urn, [2, 1, 0, 0, 0], [1, "1/2", "1/6", 0, 0])
+    >>> print(*root.iterates)
+    2 6/5 1
+    """
+    if not isinstance(model, BeliefModel):
+        raise CredalError(f"generalised_bayes takes a belief model first, not {type(model).__name__}.")
+    if method not in ("newton", "secant"):
+        raise CredalError(f"method is 'newton' or 'secant', not {method!r}.")
+    payoffs = as_gamble(model.space, gamble)
+    prior, weights = model._prepare_update(as_gamble(model.space, likelihood, "likelihood"), extension)
+    if method == "newton":
+        trail: list[Array] = []
+        newton(prior._minimise, (payoffs.exact if model.exact else payoffs.floats)[None], weights, trail)
+        iterates = np.concatenate(trail).tolist()
+    elif prior._rational:
+        iterates = secant(prior._minimise, payoffs.exact, weights)
+    else:
+        raise CredalError("the secant method works in exact arithmetic, which this model lacks. Use method='newton'.")
+    if not model.exact:
+        iterates = list(dict.fromkeys(map(to_float, iterates)))
+    return BayesRoot(iterates[-1], iterates)

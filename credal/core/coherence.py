@@ -1,0 +1,67 @@
+"""Which bounds are loose. A row is tight if some pmf of the model attains it, and one pmf usually attains many."""
+
+from collections.abc import Iterator
+from operator import mul
+
+import numpy as np
+
+from credal.core.model import BeliefModel
+from credal.core.numbers import Numbers
+from credal.core.rows import Rows
+from credal.core.signs import BLOCK_ENTRIES, expected_terms, staked_terms
+from credal.solvers.arrays import ACCURACY, Array, common_denominator, to_floats
+from credal.solvers.progress import track
+
+
+def loose_rows(model: BeliefModel, rows: Rows) -> Iterator[tuple[int, BeliefModel]]:
+    """Yield each loose row of a model without loss, with the model conditioned on that row's event."""
+    for given in np.unique(rows.given):
+        group = np.flatnonzero(rows.given == given)
+        updated = model._given(Numbers(rows.events[given].astype(float)), "natural") if given else model
+        for block in track(_loose_blocks(updated, rows[group] if rows.is_conditional else rows), None, "Checking"):
+            yield from ((int(group[i]), updated) for i in block)
+
+
+def _loose_blocks(model: BeliefModel, rows: Rows) -> Iterator[Array]:
+    tolerance, cone = model._tolerance, rows.cone
+    pending = rows.partners == np.arange(len(rows))  # Both rows of an equality are tight at every pmf.
+    length = 16
+    while pending.any():
+        block = np.flatnonzero(pending)[:length]
+        pending[block] = False
+        length = min(2 * length, 1 + BLOCK_ENTRIES // (rows.width + len(rows)))
+        gains, terms = rows[block].gains()
+        minimum = model._minimise(gains, attain=True)
+        assert minimum.pmfs is not None
+        sizes = expected_terms(minimum, terms)
+        excess = minimum.values - tolerance * (sizes + staked_terms(model, minimum))
+        sure = excess > 2 * ACCURACY * sizes
+        unsure = np.zeros(len(rows), bool)
+        unsure[block] = ~sure & ((excess > 0) | (tolerance == 0))
+        if tolerance:
+            slacks = cone.entries @ minimum.pmfs.T - cone.offsets[:, None]
+            margins = tolerance * (cone.sizes @ minimum.pmfs.T + cone.offset_sizes[:, None])
+            pending &= ~(slacks <= margins).any(axis=1)
+        yield np.sort([*block[sure], *_exactly_loose(model, rows, unsure, pending)]).astype(int)
+
+
+def _exactly_loose(model: BeliefModel, rows: Rows, unsure: Array, pending: Array) -> Iterator[int]:
+    """Decide the unsure rows exactly. Rows that the pmfs found attain are struck from both masks."""
+    cone, tolerance = rows.cone, model._tolerance
+    for i in np.flatnonzero(unsure).tolist():
+        if not unsure[i]:
+            continue
+        row, denominator = cone.exact_row(i)
+        minimum = model._minimise(np.array([row], dtype=object), attain=True)
+        assert minimum.pmfs is not None
+        pmf = minimum.pmfs[0]
+        slacks, terms = cone.slacks(to_floats(pmf))
+        value = minimum.values[0] / denominator
+        if tolerance and minimum.stakes is not None:
+            minimum = minimum._replace(stakes=minimum.stakes / denominator)
+        if value > float(tolerance * np.sum(terms[i] / cone.scales[i] + staked_terms(model, minimum))):
+            yield i
+        masses, _ = common_denominator(pmf)
+        for j in np.flatnonzero((unsure | pending) & (slacks <= ACCURACY * terms)).tolist():
+            if sum(map(mul, cone.exact_row(j)[0], masses)) <= 0:
+                unsure[j] = pending[j] = False

@@ -1,0 +1,196 @@
+"""Models given by linear constraints: on the pmf itself, or on auxiliary variables."""
+
+from functools import cached_property
+
+import numpy as np
+
+from credal.core import losses
+from credal.core.model import BeliefModel
+from credal.core.numbers import Numbers, present
+from credal.core.polytope import Polytope
+from credal.core.results import Loss, Verdict
+from credal.core.rows import Rows
+from credal.core.space import Space, SpaceLike
+from credal.solvers import programs
+from credal.solvers.arrays import Array, indicator, is_exact, to_floats, zeros
+from credal.solvers.cone import Infeasible, Minimum, is_faint
+from credal.solvers.programs import Weights
+
+
+def as_weights(likelihood: Numbers) -> Weights:
+    """A likelihood for the solvers."""
+    return Weights(likelihood.floats, lambda: likelihood.exact)
+
+
+class Constrained(BeliefModel):
+    """The natural extension of some rows, which may incur a loss."""
+
+    def __init__(self, space: SpaceLike, rows: Rows, exact: bool = False) -> None:
+        super().__init__(space, exact)
+        self._defined_by = rows
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return self._defined_by
+
+    @property
+    def _layered(self) -> bool:  # type: ignore[override]
+        return self._rows.is_conditional
+
+    @property
+    def _tolerance(self) -> float:
+        return self._rows.tolerance
+
+    @cached_property
+    def _reading(self) -> tuple[Rows, losses.Stakes]:
+        """The first reading of the rows without loss, or else the last, with the stakes that lose."""
+        for rows in losses.readings(self._rows):
+            if not (stakes := losses.partial_loss(rows)):
+                break
+        return rows, stakes
+
+    @property
+    def _sound_rows(self) -> Rows:
+        """The rows that answer every query. Raises the loss if there are none."""
+        rows, stakes = self._reading
+        if stakes:
+            self._raise_loss()
+        return rows
+
+    def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
+        if "_reading" not in self.__dict__ and not self._rows.is_conditional:
+            try:  # A certified answer proves that there is no loss, and so saves a program.
+                return programs.minimise(self._rows.cone, gambles, None, attain)
+            except Infeasible:
+                pass
+        return programs.minimise(self._sound_rows.cone, gambles, None, attain)
+
+    def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
+        return programs.minimise(self._sound_rows.cone, gambles, as_weights(likelihood), attain)
+
+    def _stated_rows(self) -> Rows | None:
+        return self._rows
+
+    def _polytope(self) -> Polytope:
+        return Polytope.of_rows(self._sound_rows)
+
+    def _staked(self) -> tuple[Rows | None, Numbers | None]:
+        return self._rows, None
+
+    def _layer(self, event: Array) -> BeliefModel:
+        return _Layer(self, np.arange(len(self._rows)), event)
+
+    def avoids_sure_loss(self) -> Verdict:
+        return Verdict(False, "the assessments incur sure loss.", self._sure_loss) if self._sure_loss else _NO_SURE_LOSS
+
+    def avoids_partial_loss(self) -> Verdict:
+        if not self._reading[1]:
+            return Verdict(True, "the assessments avoid partial loss.")
+        if self._sure_loss:
+            return self.avoids_sure_loss()
+        return Verdict(False, "the assessments incur partial loss.", self._partial_loss)
+
+    @cached_property
+    def _sure_loss(self) -> Loss | None:
+        rows, stakes = self._reading
+        if stakes and rows.is_conditional:
+            stakes = losses.sure_loss(rows)
+        return self._witness(losses.irreducible(rows, stakes, losses.sure_loss)) if stakes else None
+
+    @cached_property
+    def _partial_loss(self) -> Loss:
+        return self._witness(losses.irreducible(*self._reading, losses.partial_loss))
+
+    def _witness(self, stakes: Array) -> Loss:
+        staked = np.flatnonzero(stakes)
+        gains = stakes[staked] @ self._rows[staked].exact_gains()
+        return Loss(present(stakes, self.exact), present(gains, self.exact), self.space, self._rows, stakes)
+
+
+_NO_SURE_LOSS = Verdict(True, "the assessments avoid sure loss.")
+
+
+class _Layer(BeliefModel):
+    """The rows of a model that bear on an event of lower probability zero."""
+
+    def __init__(self, whole: Constrained, kept: Array, event: Array) -> None:
+        super().__init__(whole.space, whole.exact)
+        self._whole = whole
+        self._kept = losses.peel(whole._sound_rows, kept, event)[0] if whole._layered else kept[:0]
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return self._whole._sound_rows[self._kept]
+
+    @property
+    def _layered(self) -> bool:  # type: ignore[override]
+        return len(self._kept) > 0
+
+    @property
+    def _tolerance(self) -> float:
+        return self._whole._tolerance
+
+    def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
+        return self._minimise_given(gambles, Numbers(np.ones(self.space.size)), attain)
+
+    def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
+        minimum = programs.minimise(self._rows.cone, gambles, as_weights(likelihood), attain)
+        if minimum.stakes is None:
+            return minimum
+        stakes = zeros((len(gambles), len(self._whole._rows)), is_exact(gambles))
+        stakes[:, self._kept] = minimum.stakes
+        return minimum._replace(stakes=stakes)
+
+    def _polytope(self) -> Polytope:
+        return Polytope.of_rows(self._rows)
+
+    def _staked(self) -> tuple[Rows | None, Numbers | None]:
+        return self._whole._staked()
+
+    def _layer(self, event: Array) -> BeliefModel:
+        return _Layer(self._whole, self._kept, event)
+
+
+class Lifted(BeliefModel):
+    """The model of a `Polytope`, by linear programs on its variables. An empty one raises `Infeasible`."""
+
+    def __init__(self, space: Space, polytope: Polytope, exact: bool = False) -> None:
+        super().__init__(space, exact)
+        self._lifted = polytope
+
+    @property
+    def _tolerance(self) -> float:
+        return self._lifted.tolerance
+
+    def is_empty(self) -> bool:
+        try:
+            self._minimise(programs.generic_gamble(self.space.size))
+        except Infeasible:
+            return True
+        return False
+
+    def _polytope(self) -> Polytope:
+        return self._lifted
+
+    def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
+        return self._minimise_given(gambles, Numbers(np.ones(self.space.size)), attain)
+
+    def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
+        projection = self._lifted.projection
+        if not is_exact(gambles) and (is_faint(projection.floats) or is_faint(likelihood.floats)):
+            values, pmfs, _ = self._minimise_given(Numbers(gambles).exact, likelihood, attain)
+            return Minimum(to_floats(values), None if pmfs is None else to_floats(pmfs))
+        # Each variable stands for one conditional pmf, and weighs as much as the observation is likely under it.
+        joint = projection.like(gambles) * likelihood.like(gambles)[:, None]
+        totals = joint.sum(axis=0)
+        if not totals.any():
+            raise Infeasible({})
+        pmfs = joint / (totals + indicator(totals == 0, is_exact(gambles)))
+
+        def exact_totals() -> Array:
+            sums = likelihood.exact @ projection.exact
+            return np.asarray(sums / sums.max())
+
+        weights = Weights(to_floats(totals / totals.max()), exact_totals)
+        minimum = programs.minimise(self._lifted.rows.cone, gambles @ pmfs, weights, attain)
+        return Minimum(minimum.values, None if minimum.pmfs is None else minimum.pmfs @ pmfs.T)

@@ -1,0 +1,164 @@
+"""From the forms in which users give gambles and events to arrays by position."""
+
+import sys
+from collections.abc import Callable, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from credal.core.numbers import Namer, Numbers, as_array
+from credal.core.report import listing
+from credal.core.space import Space
+from credal.errors import CredalError
+from credal.solvers.arrays import Array
+
+_FORMS = "a list or array by position, a dict by label, a function of the outcome, or a set for its indicator"
+
+
+def is_pandas(value: Any, kind: str) -> bool:
+    """Whether a value is a pandas Series or DataFrame, without importing pandas."""
+    return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], kind))
+
+
+def by_position(space: Space, gamble: Any, noun: str = "gamble") -> Array:
+    """A gamble or batch as an array of shape (..., k). The entries are not yet checked, and an array is not copied."""
+    size = space.require_listable()
+    if type(gamble) is not np.ndarray:
+        gamble = _as_positions(space, gamble, noun)
+    if gamble.ndim == 0:
+        advice = f"For the event, write {{{gamble.item()!r}}}." if gamble.item() in space else f"Give {_FORMS}."
+        raise CredalError(f"{gamble.item()!r} is not a {noun}. {advice}")
+    if gamble.shape[-1] != size:
+        shape = f"{gamble.shape[0]} entries" if gamble.ndim == 1 else f"shape {gamble.shape}"
+        raise CredalError(f"the {noun} has {shape}, but the space has {size} outcomes. Give one number for each.")
+    return gamble  # type: ignore[no-any-return]
+
+
+def _as_positions(space: Space, gamble: Any, noun: str) -> Array:
+    what = f"the {noun}"
+    if isinstance(gamble, tuple) and space.has_tuples:
+        raise CredalError(
+            f"the tuple {gamble!r} could be an outcome. Write a list for a {noun}, or a set for an event."
+        )
+    if isinstance(gamble, list | tuple):
+        if any(map(_is_labelled, gamble[:1] if len(gamble) == space.size and np.isscalar(gamble[0]) else gamble)):
+            return _stack([by_position(space, row, noun) for row in gamble], what)
+        return as_array(gamble, what)
+    if isinstance(gamble, Mapping):
+        values = list(gamble.values())
+        return (
+            _one_each(space, values, what)[_order(space, list(gamble), what)] if values else _missing(space, [], what)
+        )
+    if isinstance(gamble, Set):
+        return as_event(space, gamble)
+    if is_pandas(gamble, "Series"):
+        return as_array(gamble.to_numpy(), what)[_order(space, list(gamble.index), what)]
+    if is_pandas(gamble, "DataFrame"):
+        order, array = _order(space, list(gamble.columns), what), as_array(gamble.to_numpy(), what)
+        return array if (np.diff(order) == 1).all() else array[:, order]
+    if callable(gamble):
+        return _one_each(space, [gamble(label) for label in space], what)
+    if hasattr(gamble, "toarray"):
+        return np.asarray(gamble.toarray())
+    return as_array(gamble, what)
+
+
+def _is_labelled(value: Any) -> bool:
+    return isinstance(value, Mapping | Set) or callable(value) or is_pandas(value, "Series")
+
+
+def _stack(rows: list[Array], what: str) -> Array:
+    if len({row.shape for row in rows}) > 1:
+        raise CredalError(f"{what} mixes single rows with batches.")
+    return np.stack(rows) if len({row.dtype for row in rows}) == 1 else as_array([r.tolist() for r in rows], what)
+
+
+def _one_each(space: Space, values: list[Any], what: str) -> Array:
+    array = as_array(values, what)
+    if array.ndim != 1:
+        raise CredalError(f"{what} must give one number for each outcome, not {values[0]!r}.")
+    return array
+
+
+def _order(space: Space, labels: list[Any], what: str) -> Array:
+    """Where each outcome stands among the labels."""
+    positions = [space.index(label) for label in labels]
+    if len(set(positions)) < len(positions):
+        raise CredalError(f"{what} repeats the label {space[int(np.bincount(positions).argmax())]!r}.")
+    return np.argsort(positions) if len(positions) == space.size else _missing(space, positions, what)
+
+
+def _missing(space: Space, positions: list[int], what: str) -> Array:
+    present = set(positions)
+    absent = listing(repr(label) for j, label in enumerate(space) if j not in present)
+    raise CredalError(f"{what} has no value for {absent}. Nothing is filled in: write 0 if you mean it.")
+
+
+def entry_namer(space: Space, noun: str, first_row: int = 0) -> Namer:
+    """Names an entry of a gamble or batch in errors."""
+
+    def name(index: tuple[int, ...]) -> str:
+        rows = ", ".join(str(row + first_row) for row in index[:-1])
+        whole = f"{noun} {rows}" if rows else f"the {noun}"
+        return f"the value of {whole} at {space[index[-1]]!r}" if index else whole
+
+    return name
+
+
+def as_gambles(space: Space, gamble: Any, noun: str = "gamble") -> Numbers:
+    """A checked copy of a gamble or batch, of shape (..., k)."""
+    if isinstance(gamble, Numbers):
+        by_position(space, gamble.floats, noun)
+        return gamble
+    return Numbers.of(by_position(space, gamble, noun), entry_namer(space, noun))
+
+
+def as_gamble(space: Space, gamble: Any, noun: str = "gamble") -> Numbers:
+    """A checked copy of one gamble, of shape (k,)."""
+    numbers = as_gambles(space, gamble, noun)
+    if len(numbers.shape) != 1:
+        raise CredalError(f"give one {noun} here, not a batch of shape {numbers.shape}.")
+    return numbers
+
+
+def as_rows(space: Space, gambles: Any, noun: str = "gamble") -> Numbers:
+    """A checked copy of any number of gambles, of shape (n, k)."""
+    if hasattr(gambles, "__next__") or isinstance(gambles, tuple):
+        gambles = list(gambles)
+    if isinstance(gambles, list) and not gambles:
+        return Numbers(np.zeros((0, space.require_listable())))
+    return as_gambles(space, gambles, noun).rearrange(lambda array: array.reshape(-1, space.size))
+
+
+def as_event(space: Space, event: Any) -> Array:
+    """An event as a boolean mask."""
+    mask = np.zeros(space.require_listable(), bool)
+    if isinstance(event, Set) and not (isinstance(event, frozenset) and event in space):
+        mask[[space.index(label) for label in event]] = True
+    elif event in space:
+        mask[space.index(event)] = True
+    elif callable(event):
+        mask[:] = _truths(space, event)
+    elif isinstance(event, list | np.ndarray | Mapping | range) or is_pandas(event, "Series") or _is_mask(space, event):
+        entries = list(event.values() if isinstance(event, Mapping) else event)
+        if not entries or not all(isinstance(entry, bool | np.bool_) for entry in entries):
+            raise CredalError(
+                f"[{listing(map(repr, entries))}] is not an event. Write a set of labels, with braces, or a mask of "
+                "True and False. For a gamble or a likelihood, use E(...) or likelihood=."
+            )
+        mask[:] = by_position(space, event, "mask")
+    else:
+        space.index(event)
+    return mask
+
+
+def _is_mask(space: Space, event: Any) -> bool:
+    return isinstance(event, tuple) and not space.has_tuples
+
+
+def _truths(space: Space, predicate: Callable[[Any], Any]) -> list[Any]:
+    truths = [predicate(label) for label in space]
+    for label, truth in zip(space, truths, strict=True):
+        if not isinstance(truth, bool | np.bool_):
+            raise CredalError(f"an event's predicate must return True or False, but gave {truth!r} for {label!r}.")
+    return truths

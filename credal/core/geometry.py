@@ -1,0 +1,144 @@
+"""Vertices, facets and membership of a model's credal set."""
+
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from credal.core.constrained import Constrained
+from credal.core.model import BeliefModel
+from credal.core.numbers import Numbers
+from credal.core.pmfs import Pmfs
+from credal.core.polytope import Polytope
+from credal.core.rows import Rows
+from credal.core.signs import accepts
+from credal.solvers import hull
+from credal.solvers.arrays import Array, common_denominator, sum_error, zeros
+from credal.solvers.enumeration import Halfspace, extreme_rays
+from credal.solvers.progress import track
+
+
+def extreme_pmfs(model: BeliefModel) -> Pmfs:
+    """The vertices of a model's credal set."""
+    if (pmfs := model._stated_pmfs()) is not None:
+        return _extreme(pmfs)
+    model._raise_loss()
+    if (rows := model._stated_rows()) is not None:
+        rays = _rays(rows)
+        if len(rays):
+            return Pmfs.of_integers(rays, rows.tolerance)
+    polytope = model._polytope()
+    points = _rays(polytope.rows) @ _integers(polytope.projection.exact).T
+    return _extreme(Pmfs.of_integers(points[(points != 0).any(axis=1)], polytope.tolerance))
+
+
+def _rays(rows: Rows) -> Array:
+    return extreme_rays(rows.halfspaces(), rows.width, in_orthant=True)[0]
+
+
+def _integers(matrix: Array) -> Array:
+    return np.array(common_denominator(matrix.flat)[0], dtype=object).reshape(matrix.shape)
+
+
+def _extreme(pmfs: Pmfs) -> Pmfs:
+    """Drop repeats and points inside the hull, testing each against extreme points only (Clarkson, 1994)."""
+    keys = map(bytes, pmfs.raw.floats) if pmfs.raw.originals is None else map(tuple, pmfs.exact.tolist())
+    pmfs = pmfs[np.array(sorted({key: i for i, key in reversed(list(enumerate(keys)))}.values()))]
+    extreme = _plainly_extreme(pmfs.floats, max(pmfs.tolerance, sum_error(2 * pmfs.shape[1])))
+    pending, suspect = ~extreme, np.zeros(len(pmfs), bool)
+    if not extreme.any():
+        extreme[0] = suspect[0] = True
+    while (pending := pending & ~extreme).any():
+        separator = Separator(Polytope.of_pmfs(pmfs[extreme]))
+        pending[pending] = ~separator.contains(pmfs[pending])
+        for i in track(np.flatnonzero(pending)[: extreme.sum() + 8], None, "Finding extreme points"):
+            near, products = pmfs.near_least(separator.gamble(pmfs[[i]]))
+            best = min(near[products == products.min()], key=lambda j: tuple(pmfs[j].exact))
+            suspect[best] |= bool(pmfs.tolerance)
+            extreme[best] = True
+    # Rounding can lift a point off a face, which makes it extreme only by less than the tolerance.
+    for i in np.flatnonzero(suspect):
+        extreme[i] = False
+        extreme[i] = not extreme.any() or not Separator(Polytope.of_pmfs(pmfs[extreme])).contains(pmfs[[i]])[0]
+    return pmfs[extreme]
+
+
+def _plainly_extreme(points: Array, tolerance: float) -> Array:
+    """The points that are the clear and only minimisers of some gamble, from a cheap choice of gambles."""
+    count, width = points.shape
+    random = np.random.default_rng(0).standard_normal((min(8 * count, 2000), width))
+    gambles = np.vstack([points.mean(axis=0) - points[:5000], random])
+    extreme = np.full(count, count == 1)
+    for block in np.array_split(gambles, 1 + len(gambles) * count // (16 * hull.BLOCK_ENTRIES)):
+        products = block @ points.T
+        close = products <= (products.min(axis=1) + 8 * tolerance * np.abs(block).max(axis=1))[:, None]
+        extreme[products.argmin(axis=1)[close.sum(axis=1) == 1]] = True
+    return extreme
+
+
+def facets(model: BeliefModel) -> Rows:
+    """Rows that define a model's unconditional credal set, with payoffs from 0 to 1. None follows from the others."""
+    pmfs, width = extreme_pmfs(model), model.space.size
+    margins = pmfs.tolerance * pmfs.floats / pmfs.floats.max(axis=1, keepdims=True)
+    halfspaces = [
+        Halfspace(common_denominator(pmf)[0], margin if pmfs.tolerance else None)
+        for pmf, margin in zip(pmfs.exact, margins, strict=True)
+    ]
+    rays, lines = extreme_rays(halfspaces, width, in_orthant=False)
+    gains = [gain for gain in (*(sign * line for line in lines for sign in (1, -1)), *rays) if gain.min() < 0]
+    gambles, bounds = zeros((len(gains), width), exact=True), zeros(len(gains), exact=True)
+    flipped = np.zeros(len(gains), bool)
+    for i, gain in enumerate(gains):
+        # State the bound from the side on which the gamble pays at fewer outcomes, as a person would.
+        flipped[i] = (gain == gain.max()).sum() > (gain == gain.min()).sum()
+        base, unit = gain.max() if flipped[i] else gain.min(), Fraction(1, gain.max() - gain.min())
+        gambles[i], bounds[i] = (gain - base) * unit, -base * unit
+    rows = Rows.of(Numbers.derived(gambles, pmfs.tolerance), Numbers.derived(bounds, pmfs.tolerance))
+    return replace(rows, flipped=flipped)
+
+
+class Separator:
+    """Tests pmfs for membership of a credal set, and finds gambles that separate the others from it."""
+
+    def __init__(self, source: BeliefModel | Polytope) -> None:
+        self._source = source
+        self._rows = None if isinstance(source, Polytope) else source._stated_rows()
+
+    @cached_property
+    def _polar(self) -> Constrained:
+        rows = (self._source if isinstance(self._source, Polytope) else self._source._polytope()).polar()
+        return Constrained(rows.width, rows)
+
+    def _tests(self, pmfs: Pmfs) -> Rows:
+        """A pmf is inside if ``pmf @ f - u`` is non-negative whenever the lower prevision of f is at least u."""
+        tests = zeros((len(pmfs), self._polar.space.size), exact=True)
+        tests[:, : pmfs.shape[1]], tests[:, pmfs.shape[1]] = pmfs.exact, Fraction(-1)
+        return Rows.of(Numbers.derived(tests, pmfs.tolerance))
+
+    def contains(self, pmfs: Pmfs) -> Array:
+        """Whether each pmf is in the credal set."""
+        if self._rows is None:
+            return accepts(self._polar, self._tests(pmfs))
+        return np.array([self._violated(self._rows, pmfs[[i]]) is None for i in range(len(pmfs))], bool)
+
+    def gamble(self, pmf: Pmfs) -> Array:
+        """For one pmf outside, an exact gamble whose expectation under it is below the lower prevision."""
+        if self._rows is not None:
+            return np.asarray(self._rows[[self._violated(self._rows, pmf)]].exact_gains()[0])
+        attaining = self._polar._minimise(self._tests(pmf).exact_gains(), attain=True).pmfs
+        assert attaining is not None
+        gamble = attaining[0, : pmf.shape[1]]
+        return np.asarray(gamble / gamble.max())
+
+    @staticmethod
+    def _violated(rows: Rows, pmf: Pmfs) -> int | None:
+        tolerance = max(rows.tolerance, pmf.tolerance)
+        slacks, terms = rows.cone.slacks(pmf.floats[0])
+        errors = sum_error(2 * rows.width) * terms + 1e-290
+        for i in np.flatnonzero(slacks + tolerance * terms < errors).tolist():
+            row, denominator = rows.cone.exact_row(i)
+            slack = pmf.exact[0] @ np.array(row, dtype=object) / denominator
+            if slack < -float(tolerance * terms[i] / rows.cone.scales[i]):
+                return int(i)
+        return None

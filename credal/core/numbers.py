@@ -1,0 +1,190 @@
+"""Arrays of a user's numbers: in floats at once, and exactly on demand."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from credal.core.reading import LARGEST, as_number, read, read_float
+from credal.errors import CredalError
+from credal.solvers.arrays import Array, is_exact, to_float, to_floats
+
+TOLERANCE = 2.0**-40
+"""The relative error that a rounded number is taken to carry."""
+_SHORT_INTEGER = 1e12
+
+Namer = str | Callable[[tuple[int, ...]], str]
+
+
+class Cached:
+    """An immutable object whose cached properties stay out of its pickles."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        cls = type(self)
+        return {k: v for k, v in vars(self).items() if not isinstance(getattr(cls, k, None), cached_property)}
+
+
+class Numbers(Cached):
+    """An immutable array of checked numbers.
+
+    Attributes
+    ----------
+    floats : ndarray
+        Zero only where the number is zero.
+    originals : ndarray or None
+        Fractions, and floats still to be read. None if `floats` says it all.
+    carried : ndarray or None
+        The tolerance that each number inherits from the rounded numbers it was computed from.
+    """
+
+    def __init__(self, floats: Array, originals: Array | None = None, carried: Array | None = None) -> None:
+        self.floats, self.originals, self.carried = floats, originals, carried
+
+    @staticmethod
+    def of(values: Any, what: Namer) -> "Numbers":
+        """Check and copy a number or nested sequence. `what` names it, or names an entry from its index, in errors."""
+        if isinstance(values, Numbers):
+            return values
+        array = as_array(values, what if isinstance(what, str) else what(()))
+        if array.dtype.kind in "biuf":
+            floats = array.astype(float, order="C")
+            largest = check_finite(floats, what)
+            if largest < _SHORT_INTEGER or array.dtype.kind == "f":
+                return Numbers(floats)
+        originals = np.empty(array.shape, dtype=object)
+        try:
+            originals.flat[:] = [as_number(value, "") for value in array.flat]
+        except CredalError:
+            for index, value in np.ndenumerate(array):
+                as_number(value, _name(what, index))
+        return Numbers(to_floats(originals), originals)
+
+    @staticmethod
+    def derived(exact: Array | Sequence[Any], tolerance: float = 0.0) -> "Numbers":
+        """Fractions computed from numbers that have the given tolerance."""
+        originals = np.array(exact, dtype=object)
+        return Numbers(to_floats(originals), originals, np.full(originals.shape, tolerance) if tolerance else None)
+
+    @staticmethod
+    def concatenate(parts: Sequence["Numbers"]) -> "Numbers":
+        """Join along the first axis."""
+        floats = np.concatenate([part.floats for part in parts])
+        originals = carried = None
+        if any(part.originals is not None for part in parts):
+            originals = np.concatenate([part.stated for part in parts])
+        if any(part.carried is not None for part in parts):
+            carried = np.concatenate([np.zeros(p.shape) if p.carried is None else p.carried for p in parts])
+        return Numbers(floats, originals, carried)
+
+    def rearrange(self, move: Callable[[Array], Any]) -> "Numbers":
+        """Apply a function that only moves entries, such as a reshape."""
+        originals = None if self.originals is None else np.asarray(move(self.originals), dtype=object)
+        carried = None if self.carried is None else np.asarray(move(self.carried))
+        return Numbers(np.asarray(move(self.floats)), originals, carried)
+
+    def __getitem__(self, index: Any) -> "Numbers":
+        return self.rearrange(lambda array: array[index])
+
+    def __neg__(self) -> "Numbers":
+        originals = None if self.originals is None else np.asarray(-self.originals, dtype=object)
+        return Numbers(np.asarray(0.0 - self.floats), originals, self.carried)
+
+    def __len__(self) -> int:
+        return len(self.floats)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.floats.shape
+
+    @property
+    def stated(self) -> Array:
+        """An object array of the numbers as they were given."""
+        return self.floats.astype(object) if self.originals is None else self.originals
+
+    @cached_property
+    def exact(self) -> Array:
+        """An object array of fractions."""
+        if self.originals is None and self.floats.size > 64:
+            distinct, where = np.unique(self.floats, return_inverse=True)
+            return np.array(list(map(read, distinct.tolist())), dtype=object)[where].reshape(self.shape)
+        return np.array(list(map(read, self.stated.ravel().tolist())), dtype=object).reshape(self.shape)
+
+    def like(self, array: Array) -> Array:
+        """These numbers in the arithmetic of another array."""
+        return self.exact if is_exact(array) else self.floats
+
+    @cached_property
+    def tolerance(self) -> float:
+        """Zero if every number is plain, and otherwise the relative error that they are taken to carry."""
+        carried = 0.0 if self.carried is None else float(self.carried.max(initial=0))
+        return carried or (TOLERANCE if self._holds_rounded() else 0.0)
+
+    def _holds_rounded(self) -> bool:
+        if self.originals is not None:
+            return any(isinstance(x, float) and read_float(x)[1] for x in self.originals.flat)
+        return any(read_float(x)[1] for x in self.floats[~is_short(self.floats)])
+
+    def rounding_of_sum(self, count: int) -> float:
+        """How far from one these numbers may sum, if they are a pmf on `count` outcomes computed in floats."""
+        return (min(count, 1024) + 8) * (
+            2.0**-23 if is_single(self.floats).all() and self._holds_rounded() else 2.0**-52
+        )
+
+
+def is_short(floats: Array) -> Array:
+    """A quick test that passes most plain floats: those of at most six digits on each side of the point."""
+    return np.asarray((np.abs(floats) < 1e6) & (np.round(np.clip(floats, -1e6, 1e6), 6) == floats))
+
+
+def is_single(floats: Array) -> Array:
+    """Which floats are also single-precision floats."""
+    return np.asarray(np.clip(floats, -1e38, 1e38).astype(np.float32) == floats)
+
+
+def as_array(values: Any, what: str) -> Array:
+    """An array, without a copy if it is one, that has lost nothing: large integers and text are kept as objects."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise CredalError(f"{what} has masked entries. Nothing is filled in: give every number.")
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise CredalError(f"{what} has rows of different lengths.") from None
+    if array.dtype.kind in "mMV":
+        raise CredalError(f"{what} holds values of type {array.dtype}, which are not numbers.")
+    if isinstance(values, np.ndarray) or array.dtype.kind in "biuO":
+        return array
+    if array.dtype.kind == "f" and not np.abs(array).max(initial=0) >= np.float64(_SHORT_INTEGER):
+        return array
+    return np.array(values, dtype=object)
+
+
+def check_finite(floats: Array, what: Namer) -> float:
+    """Refuse NaN, infinity and sizes past the limit, naming the first. Return the largest size."""
+    largest = float(max(floats.max(initial=0), -floats.min(initial=0)))
+    if not largest <= LARGEST:
+        index = np.unravel_index(np.argmin(np.abs(floats) <= LARGEST), floats.shape)
+        as_number(floats[index], _name(what, tuple(map(int, index))))
+    return largest
+
+
+def _name(what: Namer, index: tuple[int, ...]) -> str:
+    if not isinstance(what, str):
+        return what(index)
+    return f"entry {', '.join(map(str, index))} of {what}" if index else what
+
+
+def present(values: Array, exact: bool) -> Array:
+    """A read-only array for users: fractions for an exact model, and floats otherwise."""
+    array = np.array(values if exact else to_floats(values))
+    array.flags.writeable = False
+    return array
+
+
+def show(number: Any, digits: int = 15) -> str:
+    """A number for people: a fraction if that is short and its decimal is not, and otherwise a decimal."""
+    decimal = f"{to_float(number) + 0.0:.{digits}g}"
+    fraction = read(float(number)) if isinstance(number, float | np.floating) else Fraction(number)
+    simple = fraction.denominator < 10_000 and abs(fraction.numerator) < 10**7
+    return str(fraction) if simple and Fraction(decimal) != fraction else decimal

@@ -1,0 +1,107 @@
+"""Probability mass functions as users give them: checked, and normalised exactly on demand."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from credal.core.numbers import Numbers, is_single
+from credal.errors import CredalError
+from credal.solvers.arrays import ZERO, Array, common_denominator, sum_error, to_floats
+
+
+class Pmfs(Numbers):
+    """Mass functions, one per row, each meaning its entries divided by their exact sum."""
+
+    def __init__(self, raw: Numbers) -> None:
+        self.raw, self.carried = raw, None
+        sums = raw.floats.sum(axis=-1, keepdims=True)
+        # A sum that is one but for its own rounding would only blur masses such as 0.1.
+        self.floats = raw.floats / np.where(np.abs(sums - 1) <= 2.0**-52, 1, sums)
+
+    @staticmethod
+    def of_integers(weights: Array, tolerance: float) -> "Pmfs":
+        """From an object array of non-negative integers, proportional to the masses. No fractions are formed yet."""
+        floats = (weights / weights.sum(axis=-1, keepdims=True)).astype(float)
+        floats[(floats == 0) & (weights != 0)] = 5e-324
+        return Pmfs(Numbers(floats, weights, np.broadcast_to(tolerance, weights.shape) if tolerance else None))
+
+    @staticmethod
+    def checked(raw: Numbers, what: Callable[[int], str]) -> "Pmfs":
+        """Refuse a negative mass, or a sum that is further from one than rounding explains. `what` names a row."""
+        rows = raw.rearrange(lambda array: array.reshape(-1, raw.shape[-1]))
+        width = rows.shape[1]
+        if rows.floats.min(initial=0) < 0:
+            n, j = np.argwhere(rows.floats < 0)[0]
+            raise CredalError(f"{what(n)} has the negative mass {rows.stated[n, j]} at position {j}.")
+        misses, count = np.abs(rows.floats.sum(axis=1) - 1), min(width, 1024) + 8
+        doubtful = (misses > count * 2.0**-53) | (rows.originals is not None)
+        # A long decimal that is also a single-precision float was computed in single precision.
+        single = np.flatnonzero(doubtful & (misses < count * 2.0**-24) & (rows.originals is None))
+        block = rows.floats[single]
+        doubtful[single[is_single(block).all(axis=1) & _surely_rounded(block).any(axis=1)]] = False
+        for n in np.flatnonzero(doubtful).tolist():
+            if not sums_to_one(rows[n]):
+                total = sum(rows[n].exact)
+                shown = total if total.denominator < 1000 or float(total) == 1 else repr(float(total))
+                raise CredalError(f"{what(n)} sums to {shown}, not to 1. Correct it, or divide it by its sum.")
+        return Pmfs(raw)
+
+    @property
+    def originals(self) -> Array:  # type: ignore[override]
+        return self.exact
+
+    @cached_property
+    def exact(self) -> Array:
+        rows = self.raw.exact.reshape(-1, self.shape[-1]).copy()
+        for row, floats in zip(rows, self.raw.floats.reshape(rows.shape), strict=True):
+            numerators, _ = common_denominator(row[floats > 0])
+            total = sum(numerators)
+            row[floats > 0], row[floats == 0] = [Fraction(numerator, total) for numerator in numerators], ZERO
+        return rows.reshape(self.shape)
+
+    def __getitem__(self, index: Any) -> "Pmfs":
+        """Choose rows. To choose within rows, use `numbers`."""
+        return Pmfs(self.raw[index])
+
+    def near_least(self, gamble: Array) -> tuple[Array, Array]:
+        """The rows that may give an exact gamble its least expectation, and their exact expectations."""
+        rough = to_floats(gamble / Fraction(np.abs(gamble).max() or 1))
+        products, errors = self.floats @ rough, sum_error(2 * len(rough)) * (self.floats @ np.abs(rough)) + 1e-290
+        near = np.flatnonzero(products - errors <= (products + errors).min())
+        return near, self[near].exact @ gamble
+
+    def rearrange(self, move: Callable[[Array], Any]) -> Numbers:
+        return self.numbers.rearrange(move)
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        """The masses as ordinary numbers, read exactly."""
+        return Numbers.derived(self.exact, self.tolerance)
+
+    @cached_property
+    def tolerance(self) -> float:
+        if not self.raw.tolerance:
+            return 0.0
+        rows = self.raw.floats.reshape(-1, self.shape[-1])
+        single = Numbers(rows[is_single(rows).all(axis=1)] if self.raw.originals is None else rows[:0])
+        return max(self.raw.tolerance, single.rounding_of_sum(rows.shape[1]))
+
+
+def _surely_rounded(singles: Array) -> Array:
+    """Single-precision masses whose last bits are in use: too long for a short decimal or a simple fraction."""
+    return np.asarray((np.ldexp(singles, 20) % 1 != 0) & (np.ldexp(np.frexp(singles)[0], 20) % 1 != 0))
+
+
+def sums_to_one(masses: Numbers) -> bool:
+    """Whether exact masses sum to one, or masses computed in floats do so within their rounding."""
+    if masses.originals is not None and masses.carried is None and not any(isinstance(x, float) for x in masses.stated):
+        return bool(sum(masses.exact) == 1)
+    return abs(math.fsum(masses.floats) - 1) <= max(masses.rounding_of_sum(len(masses)), _carried(masses))
+
+
+def _carried(numbers: Numbers) -> float:
+    return 0.0 if numbers.carried is None else float(numbers.carried.max(initial=0))

@@ -1,0 +1,117 @@
+"""What one number means: the fraction that a user had in mind, and whether it looks like the result of rounding."""
+
+import math
+import re
+from collections.abc import Iterator
+from decimal import Decimal, InvalidOperation
+from fractions import Fraction
+from functools import lru_cache
+from numbers import Rational
+from typing import Any
+
+import numpy as np
+
+from credal.errors import CredalError
+
+LARGEST = 1e300
+LONGEST = 4000
+"""The most digits, and the most negative exponent, of a number written as text."""
+_RATIO = re.compile(r"([+-]?\d+)\s*/\s*(\d+)")
+
+
+def as_number(value: Any, what: str) -> float | Fraction:
+    """Check one number, which errors call `what`. A float stays a float, to be read later; the rest is exact."""
+    number: float | Fraction
+    if isinstance(value, float | np.floating):
+        number = float(value)
+    elif isinstance(value, Fraction):
+        number = value
+    elif isinstance(value, int | np.integer | np.bool_):
+        number = Fraction(int(value))
+    elif isinstance(value, str | Decimal):
+        number = _parse(str(value), what)
+    elif isinstance(value, Rational):
+        number = Fraction(int(value.numerator), int(value.denominator))
+    elif isinstance(value, np.ndarray) and value.ndim == 0:
+        return as_number(value[()], what)
+    else:
+        raise CredalError(f"{what} is {_shorten(repr(value))}, which is not a number.")
+    if isinstance(number, float) and not math.isfinite(number):
+        raise CredalError(f"{what} is {'NaN' if math.isnan(number) else 'infinite'}: every number must be finite.")
+    rough = number if isinstance(number, float) else number.numerator  # Fractions compare slowly.
+    if not -LARGEST <= rough <= LARGEST and not -LARGEST <= number <= LARGEST:
+        raise _out_of_range(what)
+    return number
+
+
+def _parse(text: str, what: str) -> Fraction:
+    text = text.strip().replace("\N{MINUS SIGN}", "-")
+    if len(text) > LONGEST:
+        raise CredalError(f"{what} has more than {LONGEST:,} digits.")
+    if ratio := _RATIO.fullmatch(text):
+        if not int(ratio[2]):
+            raise CredalError(f"{what} is {_shorten(text)!r}, which divides by zero.")
+        return Fraction(int(ratio[1]), int(ratio[2]))
+    try:
+        decimal = Decimal(text)
+    except InvalidOperation:
+        raise CredalError(f"{what} is {_shorten(text)!r}, which is not a number such as 0.25 or 1/4.") from None
+    if not decimal.is_finite():
+        raise CredalError(f"{what} is {'NaN' if decimal.is_nan() else 'infinite'}: every number must be finite.")
+    if decimal and not -LONGEST <= decimal.adjusted() <= 300:
+        raise _out_of_range(what)
+    return Fraction(decimal) if decimal else Fraction(0)
+
+
+def _out_of_range(what: str) -> CredalError:
+    return CredalError(f"{what} is out of range: sizes run from 1e-{LONGEST} to {LARGEST:g}. Use other units.")
+
+
+def _shorten(text: str) -> str:
+    return text if len(text) <= 40 else text[:37] + "..."
+
+
+def read(number: float | Fraction) -> Fraction:
+    """The exact meaning of a checked number.
+
+    >>> read(0.1), read(1 / 3), read(0.1 + 0.2)
+    (Fraction(1, 10), Fraction(1, 3), Fraction(3, 10))
+    """
+    return read_float(number)[0] if isinstance(number, float) else number
+
+
+@lru_cache(maxsize=2**16)
+def read_float(x: float) -> tuple[Fraction, bool]:
+    """What a float stands for, and whether it is rounded: neither a short decimal nor a simple fraction."""
+    size = abs(float(x))
+    decimal = Decimal(repr(float(x)))
+    digits = _significant(repr(size))
+    if digits <= 12 or (digits <= 15 and 0.5 < size < 1 and _significant(str(10**15 - round(size * 1e15))) <= 3):
+        return Fraction(*decimal.as_integer_ratio()), False
+    sign, nearby = (-1 if x < 0 else 1), 4 * math.ulp(size)
+    near = [(p, q) for p, q in _convergents(size) if abs(p / q - size) <= nearby]
+    for p, q in near:
+        if p / q == size:
+            return Fraction(sign * p, q), False
+    if digits >= 16:
+        short = f"{x:.11e}"
+        if abs(float(short) - x) <= nearby:
+            decimal = Decimal(short)
+        elif near:
+            return Fraction(sign * near[0][0], near[0][1]), True
+    return Fraction(*decimal.as_integer_ratio()), True
+
+
+def _significant(text: str) -> int:
+    return len(text.partition("e")[0].replace(".", "").strip("0"))
+
+
+def _convergents(x: float) -> Iterator[tuple[int, int]]:
+    top, bottom = x.as_integer_ratio()
+    p, q, previous_p, previous_q = 1, 0, 0, 1
+    while bottom:
+        whole, top, bottom = top // bottom, bottom, top % bottom
+        p, q, previous_p, previous_q = whole * p + previous_p, whole * q + previous_q, p, q
+        if q > 10**6 or p * q > 10**10:
+            return
+        yield p, q

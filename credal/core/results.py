@@ -1,0 +1,222 @@
+"""What models answer with: bounds, verdicts, their witnesses, and explanations."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from credal.core.numbers import Numbers, show
+from credal.core.report import Report, Reported, Table, label_text, listing
+from credal.core.rows import Rows
+from credal.core.space import Space
+from credal.solvers.arrays import Array, Number, to_floats
+
+MOST_LINES = 30
+MOST_COLUMNS = 12
+
+
+class Bounds(NamedTuple):
+    """A lower and an upper value: two numbers, or two arrays for a batch."""
+
+    lower: Any
+    upper: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict(Reported):
+    """A yes or no that can be used in an ``if``, prints its reason, and has a `witness` when it is no.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> verdict = cr.LowerPrevision(2, [cr.Pr(0) >= 0.7, cr.Pr(1) >= 0.6]).avoids_sure_loss()
+    >>> bool(verdict), verdict.witness.stakes
+    (False, array([1., 1.]))
+    """
+
+    holds: bool
+    reason: str
+    witness: Any = None
+
+    def __bool__(self) -> bool:
+        return bool(self.holds)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self) == other if isinstance(other, bool | np.bool_) else self is other
+
+    def __hash__(self) -> int:
+        return hash(bool(self))
+
+    def _report(self) -> Report:
+        details = self.witness._report() if isinstance(self.witness, Reported) else []
+        return [f"{'Yes' if self else 'No'}: {self.reason}", *details]
+
+    __repr__ = Reported.__str__
+
+
+@dataclass(frozen=True, eq=False)
+class Loss(Reported):
+    """Bets that the assessments accept one by one, and that lose together whenever one of them is on.
+
+    Attributes
+    ----------
+    stakes : ndarray
+        One non-negative stake per row. No staked row can be dropped.
+    gains : ndarray
+        What the bets pay together at each outcome.
+    """
+
+    stakes: Array
+    gains: Array
+    _space: Space = field(repr=False)
+    _rows: Rows = field(repr=False)
+    _exact_stakes: Array = field(repr=False)
+
+    def _report(self) -> Report:
+        lines, _ = _bets(self._space, self._rows, self._exact_stakes)
+        lost = self.gains < 0
+        where = (
+            "whatever happens"
+            if lost.all()
+            else f"if {self._space.describe(lost)} happens, and are called off otherwise"
+        )
+        return [
+            "Each bound accepts a bet. These are its gains, times a stake:",
+            outcome_table(self._space, [*lines, ("together", self.gains)]),
+            f"Together they lose at least {show(-self.gains[lost].max())} {where}. Relax one of these bounds.",
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation(Reported):
+    """Why a lower prevision is what it is.
+
+    Attributes
+    ----------
+    value : number
+        The lower prevision.
+    pmf : ndarray
+        A mass function of the credal set that attains it, so it is no higher.
+    stakes : ndarray or None
+        For a model made of assessments, one stake per row, such that ``gamble - value`` is at least the staked sum of
+        the rows, so it is no lower. After conditioning, ``gamble - value`` is multiplied by the likelihood.
+    """
+
+    value: Number
+    pmf: Array
+    stakes: Array | None
+    _space: Space = field(repr=False)
+    _gamble: Numbers = field(repr=False)
+    _rows: Rows | None = field(repr=False, default=None)
+    _likelihood: Numbers | None = field(repr=False, default=None)
+
+    def _report(self) -> Report:
+        value = show(self.value, 12)
+        attained = outcome_table(self._space, [("gamble", self._gamble.stated), ("pmf", self.pmf)])
+        return [
+            f"The lower prevision is {value}.",
+            f"It is no higher, because the model allows this pmf, under which the expectation is {value}:",
+            attained,
+            *self._proof("It is no lower, because buying the gamble at that price"),
+        ]
+
+    def _proof(self, opening: str) -> Report:
+        if self.stakes is None or self._rows is None:
+            return []
+        lines, total = _bets(self._space, self._rows, self.stakes)
+        purchase = _exactly(self._gamble.stated) - _exactly(np.array([self.value]))
+        if self._likelihood is not None:
+            purchase = purchase * self._likelihood.exact
+        if not lines:
+            return [f"{opening} never loses."]
+        return [
+            f"{opening} never pays less than bets already accepted:",
+            outcome_table(self._space, [*lines, ("together", total), ("the purchase", purchase)]),
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class LooseBound(Reported):
+    """A row whose bound the other rows improve.
+
+    Attributes
+    ----------
+    row : int
+    bound, value : number
+        The row's bound and its natural extension. Rows are lower bounds, so both are negated for an upper one.
+    stakes : ndarray
+        One stake per row, as in `Explanation`.
+    """
+
+    row: int
+    bound: Number
+    value: Number
+    stakes: Array
+    explanation: Explanation = field(repr=False)
+
+    def _report(self) -> Report:
+        rows = self.explanation._rows
+        selling = rows is not None and rows.flipped[self.row]
+        price = show(-self.value if selling else self.value, 12)
+        return self.explanation._proof(f"{'Selling' if selling else 'Buying'} the gamble for {price}")
+
+
+@dataclass(frozen=True, eq=False)
+class Counterexample(Reported):
+    """A gamble on which two models differ, with the lower prevision that the first and the second give it."""
+
+    gamble: Array
+    first: Number
+    second: Number
+    _space: Space = field(repr=False)
+
+    def _report(self) -> Report:
+        return [
+            f"The first gives this gamble the lower prevision {show(self.first)}, and the second {show(self.second)}:",
+            outcome_table(self._space, [("gamble", self.gamble)]),
+        ]
+
+
+def _exactly(values: Array) -> Array:
+    return Numbers(to_floats(values), values.astype(object)).exact
+
+
+def _bets(space: Space, rows: Rows, stakes: Array) -> tuple[list[tuple[str, Array]], Array]:
+    """A line for each staked row, and their total."""
+    staked = np.flatnonzero(stakes)
+    gains = rows[staked].exact_gains() * _exactly(stakes[staked])[:, None]
+    titles = (f"{show(stakes[i], 12)} x [{describe_row(space, rows, i)}]" for i in staked.tolist())
+    return list(zip(titles, gains, strict=True)), gains.sum(axis=0)
+
+
+def outcome_table(space: Space, lines: list[tuple[str, Array]]) -> Table:
+    """A table with a column for each outcome. A large one keeps its last lines, and says that it is cut short."""
+    if len(lines) > MOST_LINES:
+        lines = [*lines[: MOST_LINES - 3], (f"... and {len(lines) - MOST_LINES + 1} more", np.zeros(0)), *lines[-2:]]
+    shown = np.arange(space.size)
+    if space.size > MOST_COLUMNS:
+        # Columns that are alike in every line tell a reader nothing new.
+        matrix = np.array([to_floats(values) for _, values in lines if len(values)])
+        shown = np.sort(np.unique(matrix, axis=1, return_index=True)[1])[:MOST_COLUMNS]
+    more = [f"... of {space.size:,}"] * (len(shown) < space.size)
+    header = ["", *(label_text(space[j]) for j in shown), *more]
+    cells = ([title, *(show(values[j], 12) if len(values) else "" for j in shown)] for title, values in lines)
+    return [header, *(row + [""] * len(more) for row in cells)]
+
+
+def describe_prevision(space: Space, rows: Rows, i: int) -> str:
+    """What a row bounds, such as ``Pr(rain | {cloud, rain})``."""
+    row = -rows[[i]] if rows.flipped[i] else rows[[i]]
+    given = f" | {space.describe(rows.events[rows.given[i]])}" if rows.given[i] else ""
+    gamble = row.gambles.stated[0]
+    if (row.payoffs.stated == 1).all():
+        return f"Pr({space.describe(gamble != 0)}{given})"
+    payoffs = listing(f"{label_text(space[j])}: {show(gamble[j])}" for j in row.outcomes)
+    return f"E({payoffs}{given})"
+
+
+def describe_row(space: Space, rows: Rows, i: int) -> str:
+    """A row as it was stated, under its name if it has one."""
+    bound = rows.bounds.stated[i]
+    subject = describe_prevision(space, rows, i) if rows.names[i] is None else label_text(rows.names[i])
+    return f"{subject} <= {show(-bound)}" if rows.flipped[i] else f"{subject} >= {show(bound)}"

@@ -1,0 +1,295 @@
+"""Assessments as the solvers see them: rows ``given * (gamble - bound)``, each with a non-negative prevision."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from credal.core.numbers import TOLERANCE, Cached, Numbers, is_short, is_single
+from credal.core.reading import read
+from credal.errors import TooLargeError
+from credal.solvers.arrays import ZERO, Array, common_denominator
+from credal.solvers.cone import SMALLEST_SIZE, Cone
+from credal.solvers.enumeration import Halfspace
+
+MOST_DENSE = 10**8
+SPARSE_FROM = 10**6
+"""Rows with more entries than this, of which under a twentieth are in use, go to the sparse solver."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rows(Cached):
+    """Lower bounds on conditional previsions, with the gambles in compressed sparse row form."""
+
+    width: int
+    starts: Array
+    outcomes: Array
+    payoffs: Numbers
+    """Row i pays ``payoffs[starts[i]:starts[i + 1]]`` at those `outcomes`, all inside its event."""
+    bounds: Numbers
+    events: Array
+    """Distinct masks, the first being the whole space."""
+    given: Array
+    """The number of each row's event."""
+    flipped: Array
+    """Which rows were stated as upper bounds."""
+    names: Array
+    widening: Array | None = None
+    """The tolerance by which each row is relaxed."""
+
+    @staticmethod
+    def of(gambles: Numbers, bounds: Numbers | None = None, event: Array | None = None) -> "Rows":
+        """From a dense matrix of gambles. The bounds are zero unless given."""
+        used = gambles.floats != 0 if event is None else (gambles.floats != 0) & event
+        lines, outcomes = np.nonzero(used)
+        return Rows.sparse(gambles.shape, lines, outcomes, gambles.rearrange(lambda a: a[used]), bounds, event)
+
+    @staticmethod
+    def sparse(
+        shape: tuple[int, ...],
+        lines: Array,
+        outcomes: Array,
+        payoffs: Numbers,
+        bounds: Numbers | None = None,
+        event: Array | None = None,
+    ) -> "Rows":
+        """From the non-zero payoffs, sorted by line and then by outcome."""
+        count, width = shape
+        whole = np.ones(width, bool)
+        events = np.array([whole] if event is None or event.all() else [whole, event])
+        starts, given = np.searchsorted(lines, np.arange(count + 1)), np.full(count, len(events) - 1)
+        bounds = Numbers(np.zeros(count)) if bounds is None else bounds
+        return Rows(
+            width, starts, outcomes, payoffs, bounds, events, given, np.zeros(count, bool), np.full(count, None)
+        )
+
+    @staticmethod
+    def of_forms(width: int, forms: Sequence[dict[int, Fraction]], tolerance: float) -> "Rows":
+        """From exact linear forms, each required to be non-negative."""
+        entries = [(i, j, form[j]) for i, form in enumerate(forms) for j in sorted(form) if form[j]]
+        lines, outcomes = (np.array([entry[part] for entry in entries], np.intp) for part in (0, 1))
+        return Rows.sparse((len(forms), width), lines, outcomes, Numbers.derived([e[2] for e in entries], tolerance))
+
+    @staticmethod
+    def concatenate(width: int, parts: Sequence["Rows"]) -> "Rows":
+        """One after the other."""
+        if len(parts) < 2:
+            return parts[0] if parts else Rows.of(Numbers(np.zeros((0, width))))
+        numbers, given = {np.ones(width, bool).tobytes(): 0}, []
+        for part in parts:
+            renumbered = [numbers.setdefault(event.tobytes(), len(numbers)) for event in part.events]
+            given.append(np.array(renumbered)[part.given])
+        return Rows(
+            width,
+            np.concatenate([[0], *(np.diff(part.starts) for part in parts)]).cumsum(),
+            np.concatenate([part.outcomes for part in parts]),
+            Numbers.concatenate([part.payoffs for part in parts]),
+            Numbers.concatenate([part.bounds for part in parts]),
+            np.array([np.frombuffer(event, bool) for event in numbers]),
+            np.concatenate(given),
+            np.concatenate([part.flipped for part in parts]),
+            np.concatenate([part.names for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.given)
+
+    def __getitem__(self, which: Any) -> "Rows":
+        """The rows chosen by a slice, a mask or a list of numbers."""
+        lengths = np.diff(self.starts)[which]
+        starts = np.concatenate([[0], lengths.cumsum()])
+        entries = np.repeat(self.starts[:-1][which] - starts[:-1], lengths) + np.arange(starts[-1])
+        return Rows(
+            self.width,
+            starts,
+            self.outcomes[entries],
+            self.payoffs[entries],
+            self.bounds[which],
+            self.events,
+            self.given[which],
+            self.flipped[which],
+            self.names[which],
+            None if self.widening is None else self.widening[which],
+        )
+
+    def __neg__(self) -> "Rows":
+        """The opposite bounds on the same gambles."""
+        return replace(self, payoffs=-self.payoffs, bounds=-self.bounds, flipped=~self.flipped)
+
+    def restricted(self, kept: Array) -> "Rows":
+        """The same rows on the outcomes of a mask alone."""
+        used = kept[self.outcomes]
+        return replace(
+            self,
+            width=int(kept.sum()),
+            starts=np.concatenate([[0], used.cumsum()])[self.starts],
+            outcomes=(kept.cumsum() - 1)[self.outcomes[used]],
+            payoffs=self.payoffs[used],
+            events=self.events[:, kept],
+        )
+
+    def pulled_back(self, images: Array) -> "Rows":
+        """The same bounds on the gambles composed with a function, given by the position of each outcome's image."""
+        rows = Rows.of(self.gambles[:, images], self.bounds)
+        return replace(rows, events=self.events[:, images], given=self.given, flipped=self.flipped, names=self.names)
+
+    def unconditional(self) -> "Rows":
+        """Rows without events, for the same credal set: a bet that is called off pays its price back."""
+        if not self.is_conditional:
+            return self
+        gambles, inside = self.gambles, self.events[self.given]
+        prices = self.bounds.rearrange(lambda bounds: np.broadcast_to(bounds[:, None], inside.shape))
+        both = Numbers.concatenate([prices[None], gambles[None]])
+        rows = Rows.of(both.rearrange(lambda pair: np.where(inside, pair[1], pair[0])), self.bounds)
+        return replace(rows, flipped=self.flipped, names=self.names)
+
+    @cached_property
+    def lines(self) -> Array:
+        """The row of each payoff."""
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    @cached_property
+    def is_conditional(self) -> bool:
+        return bool(self.given.any())
+
+    def _spread(self, values: Array, blank: Any = 0.0) -> Array:
+        if len(self) * self.width > MOST_DENSE:
+            raise TooLargeError(
+                f"{len(self):,} rows on {self.width:,} outcomes go past the limit of {MOST_DENSE:,} dense entries. "
+                "Ask for previsions, which keep sparse rows sparse."
+            )
+        if len(values) == len(self) * self.width:
+            return values.reshape(len(self), self.width)
+        matrix = np.full((len(self), self.width), blank, dtype=values.dtype)
+        matrix[self.lines, self.outcomes] = values
+        return matrix
+
+    @property
+    def gambles(self) -> Numbers:
+        """The gambles as a dense matrix."""
+        originals, carried = self.payoffs.originals, self.payoffs.carried
+        return Numbers(
+            self._spread(self.payoffs.floats),
+            None if originals is None else self._spread(originals, ZERO),
+            None if carried is None else self._spread(carried),
+        )
+
+    def gains(self) -> tuple[Array, Array]:
+        """The rows as a dense matrix of floats, and the size of the terms of each entry."""
+        gambles, bounds = self._spread(self.payoffs.floats), self.events[self.given] * self.bounds.floats[:, None]
+        return gambles - bounds, np.abs(gambles) + np.abs(bounds)
+
+    def exact_gains(self) -> Array:
+        """The rows as a dense matrix of fractions."""
+        gains = self._spread(self.payoffs.floats).astype(object)
+        for i in range(len(self)):
+            numerators, denominator = self.exact_row(i)
+            gains[i] = [Fraction(numerator, denominator) if numerator else ZERO for numerator in numerators]
+        return gains
+
+    def exact_row(self, i: int) -> tuple[list[int], int]:
+        """One row as integer numerators and their denominator."""
+        at, stated = slice(self.starts[i], self.starts[i + 1]), self._stated
+        (*payoffs, bound), denominator = common_denominator(map(read, [*stated[0][at].tolist(), stated[1][i]]))
+        if self.widening is not None and self.widening[i]:
+            top, bottom = float(self.widening[i]).as_integer_ratio()
+            payoffs = [payoff * bottom + abs(payoff) * top for payoff in payoffs]
+            bound, denominator = bound * bottom - abs(bound) * top, denominator * bottom
+        row = [-bound] * self.width
+        if self.given[i]:
+            row = [-bound if inside else 0 for inside in self.events[self.given[i]].tolist()]
+        for j, payoff in zip(self.outcomes[at].tolist(), payoffs, strict=True):
+            row[j] = payoff - bound
+        return row, denominator
+
+    @cached_property
+    def _stated(self) -> tuple[Array, list[Any]]:
+        payoffs = self.payoffs
+        return (payoffs.floats if payoffs.originals is None else payoffs.originals), self.bounds.stated.tolist()
+
+    def numbers_of(self, i: int) -> Numbers:
+        """The payoffs and the bound of one row."""
+        return Numbers.concatenate([self.payoffs[self.starts[i] : self.starts[i + 1]], self.bounds[i : i + 1]])
+
+    @cached_property
+    def tolerance(self) -> float:
+        """Zero if every number is plain, and otherwise the largest tolerance of a row."""
+        if not (self.bounds.tolerance or self.payoffs.tolerance):
+            return 0.0
+        single = self._rows_where_all(is_single) & ~self._rows_where_all(is_short)
+        found = max((self.tolerance_of(i) for i in np.flatnonzero(single)[:100]), default=0.0)
+        return max(found, self.bounds.tolerance, self.payoffs.tolerance)
+
+    def _rows_where_all(self, test: Any) -> Array:
+        failures = np.concatenate([[0], np.cumsum(~test(self.payoffs.floats))])[self.starts]
+        return np.asarray(test(self.bounds.floats) & (np.diff(failures) == 0))
+
+    def tolerance_of(self, i: int) -> float:
+        numbers = self.numbers_of(i)
+        return numbers.tolerance and max(numbers.tolerance, TOLERANCE, numbers.rounding_of_sum(self.width))
+
+    @cached_property
+    def partners(self) -> Array:
+        """For each row, a neighbour that is exactly its negative, as ``==`` gives, or else itself."""
+        partners, bounds, lengths = np.arange(len(self)), self.bounds.floats, np.diff(self.starts)
+        alike = (bounds[1:] == -bounds[:-1]) & (self.given[1:] == self.given[:-1]) & (lengths[1:] == lengths[:-1])
+        if self.widening is not None:
+            alike &= (self.widening[1:] == 0) & (self.widening[:-1] == 0)
+        if not alike.any():
+            return partners
+        sums = np.bincount(self.lines, self.payoffs.floats * (self.outcomes + math.pi), len(self))
+        for i in np.flatnonzero(alike & (sums[1:] == -sums[:-1])).tolist():
+            if partners[i] == i and self._mirrors_next(i):
+                partners[i], partners[i + 1] = i + 1, i
+        return partners
+
+    def _mirrors_next(self, i: int) -> bool:
+        this, following = (slice(self.starts[n], self.starts[n + 1]) for n in (i, i + 1))
+        if (self.outcomes[this] != self.outcomes[following]).any():
+            return False
+        payoffs, bounds = self._stated
+        first, second = [*payoffs[this].tolist(), bounds[i]], [*payoffs[following].tolist(), bounds[i + 1]]
+        return all(a == -b if type(a) is type(b) else read(a) == -read(b) for a, b in zip(first, second, strict=True))
+
+    @cached_property
+    def cone(self) -> Cone:
+        """The solvers' view of the rows."""
+        payoffs, bounds = self.payoffs.floats, self.bounds.floats
+        sizes = np.maximum(np.abs(payoffs), SMALLEST_SIZE)
+        if self.widening is not None:
+            payoffs, bounds = payoffs + self.widening[self.lines] * sizes, bounds - self.widening * np.abs(bounds)
+        entries, events = len(self) * self.width, self.events.copy()
+        events[0] = False  # An unconditional bound is an offset, and a conditional one is folded into its row.
+        if entries > SPARSE_FROM and 20 * (len(payoffs) + events.sum()) < entries:
+            from scipy.sparse import csr_array
+
+            matrices = [csr_array((a, self.outcomes, self.starts), (len(self), self.width)) for a in (payoffs, sizes)]
+            events = csr_array(events)
+        else:
+            matrices = [self._spread(payoffs), self._spread(sizes)]
+        if self.is_conditional:
+            inside = events[self.given]
+            bound_sizes = np.where(bounds == 0, 0, np.maximum(np.abs(bounds), SMALLEST_SIZE))
+            matrices = [matrices[0] - inside * bounds[:, None], matrices[1] + inside * bound_sizes[:, None]]
+        # The cone reads from a copy, so that no cycle keeps a discarded model in memory.
+        exact_row = partial(Rows.exact_row, replace(self))
+        return Cone(matrices[0], matrices[1], bounds * (self.given == 0), exact_row, self.partners)
+
+    def halfspaces(self) -> list[Halfspace]:
+        """The rows for enumeration, equalities first, with margins if any number is rounded."""
+        order = np.argsort(self.partners == np.arange(len(self)), kind="stable").tolist()
+        if not self.tolerance or self.widening is not None:
+            return [Halfspace(self.exact_row(i)[0]) for i in order]
+        halfspaces, terms = [], self.gains()[1]
+        for i in order:
+            row, denominator = self.exact_row(i)
+            largest = max(map(abs, row)) or 1
+            sizes = np.array([abs(entry) / largest for entry in row])
+            if self.tolerance_of(i):
+                sizes = terms[i] / max(largest / denominator, terms[i].max() * 1e-100, 1e-300)
+            halfspaces.append(Halfspace(row, self.tolerance * sizes))
+        return halfspaces
