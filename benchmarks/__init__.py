@@ -1,0 +1,1 @@
+"""Measured speed beside other tools. Run ``python -m benchmarks --help``."""

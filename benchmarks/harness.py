@@ -1,0 +1,68 @@
+"""What a benchmark job is, and how it is timed."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from credal.solvers import programs
+
+
+@dataclass
+class Peer:
+    """Another way to do a job. A slow peer does the first `share` of the work, and its time is scaled up."""
+
+    run: Callable[[], object]
+    share: float = 1.0
+
+
+@dataclass
+class Job:
+    """`run` goes through the public API and builds its model. It and the peers return numbers that must agree."""
+
+    name: str
+    run: Callable[[], object]
+    peers: dict[str, Peer] = field(default_factory=dict)
+    target: str = ""
+    tolerance: float | None = 1e-6
+    """How far the answers may differ, relative to the largest. None if a peer computes something else."""
+
+
+def best_time(run, budget=0.5, most=7):
+    """The least of up to `most` timings within about `budget` seconds, and the result."""
+    times = []
+    while len(times) < most and sum(times) < budget:
+        start = time.perf_counter()
+        result = run()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def agree(ours, theirs, tolerance):
+    """Whether a peer's answers match ours, as far as the peer went."""
+    ours, theirs = (np.asarray(answers, dtype=float).ravel() for answers in (ours, theirs))
+    return np.allclose(ours[: len(theirs)], theirs, rtol=0, atol=tolerance * np.abs(ours).max(initial=1e-300))
+
+
+def duration(seconds):
+    scale, unit = next((scale, unit) for scale, unit in ((1, "s"), (1e-3, "ms"), (0, "µs")) if seconds >= scale)
+    return f"{seconds / (scale or 1e-6):.3g} {unit}"
+
+
+def measure(job):
+    """One line of the table, and whether the answers agree."""
+    before = programs.tally["exact"]
+    job.run()  # Compilation and imports are not counted.
+    redone = programs.tally["exact"] - before
+    seconds, answers = best_time(job.run)
+    timed = {name: best_time(peer.run, most=3) for name, peer in job.peers.items()}
+    times = {name: timed[name][0] / peer.share for name, peer in job.peers.items()}
+    wrong = [
+        n for n, (_, theirs) in timed.items() if job.tolerance is not None and not agree(answers, theirs, job.tolerance)
+    ]
+    best = min(times, key=times.get, default=None)
+    ratio = times[best] / seconds if best else 0
+    versus = [f"{best}, {duration(times[best])}", f"{ratio:,.{0 if ratio >= 10 else 1}f}x"] if best else ["", ""]
+    name = job.name + (f" **(differs from {', '.join(wrong)})**" if wrong else "")
+    return [name, duration(seconds), *versus, job.target, str(redone)], not wrong

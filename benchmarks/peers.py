@@ -1,0 +1,89 @@
+"""General solvers, set up as a careful user would, on: minimise ``f @ p`` with ``rows @ p >= bounds``, ``p`` a pmf.
+
+With `weights`, they solve the Charnes-Cooper program of the conditional prevision. Building the program is timed.
+"""
+
+import importlib.util
+
+import highspy
+import numpy as np
+import swiglpk as glpk
+from scipy import sparse
+from scipy.optimize import linprog
+
+from benchmarks.harness import Peer
+
+HAS_CDD = importlib.util.find_spec("cdd") is not None
+
+
+def _program(rows, bounds, weights):
+    """The matrix, whose last row equals one, and the lower bounds of its rows."""
+    if weights is not None:
+        rows, bounds = rows - bounds[:, None], np.zeros(len(bounds))
+    last = np.ones(rows.shape[1]) if weights is None else weights
+    return sparse.vstack([sparse.csr_array(rows), sparse.csr_array(last[None])]).tocsr(), np.append(bounds, 1.0), last
+
+
+def by_linprog(rows, bounds, gambles, weights=None):
+    matrix, lower, last = _program(rows, bounds, weights)
+    upper_rows = -matrix[:-1] if sparse.issparse(rows) else -matrix[:-1].toarray()
+    return [linprog(gamble * last, upper_rows, -lower[:-1], last[None], [1]).fun for gamble in gambles]
+
+
+def by_highspy(rows, bounds, gambles, weights=None):
+    matrix, lower, last = _program(rows, bounds, weights)
+    height, width = matrix.shape
+    solver = highspy.Highs()
+    solver.setOptionValue("output_flag", False)
+    solver.addVars(width, np.zeros(width), np.full(width, np.inf))
+    upper = np.append(np.full(height - 1, np.inf), 1)
+    solver.addRows(height, lower, upper, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data)
+    columns, values = np.arange(width, dtype=np.int32), []
+    for gamble in gambles:
+        solver.changeColsCost(width, columns, gamble * last)
+        solver.run()
+        values.append(solver.getObjectiveValue())
+    return values
+
+
+def by_glpk(rows, bounds, gambles, weights=None):
+    matrix, lower, last = _program(rows, bounds, weights)
+    (height, width), entries = matrix.shape, matrix.tocoo()
+    problem, options = glpk.glp_create_prob(), glpk.glp_smcp()
+    glpk.glp_init_smcp(options)
+    options.msg_lev = glpk.GLP_MSG_OFF
+    glpk.glp_add_rows(problem, height)
+    glpk.glp_add_cols(problem, width)
+    for i, bound in enumerate(lower.tolist(), 1):
+        glpk.glp_set_row_bnds(problem, i, glpk.GLP_FX if i == height else glpk.GLP_LO, bound, bound)
+    for j in range(1, width + 1):
+        glpk.glp_set_col_bnds(problem, j, glpk.GLP_LO, 0.0, 0.0)
+    lines, columns = (glpk.as_intArray((index + 1).tolist()) for index in entries.coords)
+    glpk.glp_load_matrix(problem, matrix.nnz, lines, columns, glpk.as_doubleArray(entries.data.tolist()))
+    values = []
+    for gamble in (gambles * last).tolist():
+        for j, cost in enumerate(gamble, 1):
+            glpk.glp_set_obj_coef(problem, j, cost)
+        glpk.glp_simplex(problem, options)
+        values.append(glpk.glp_get_obj_val(problem))
+    glpk.glp_delete_prob(problem)
+    return values
+
+
+def warm_solvers(rows, bounds, gambles, weights=None, most=2000):
+    """Both warm-started solvers, each on the first `most` gambles."""
+    first = gambles[:most]
+    solvers = {"highspy": by_highspy, "GLPK": by_glpk}
+    share = len(first) / len(gambles)
+    return {name: Peer(lambda by=by: by(rows, bounds, first, weights), share) for name, by in solvers.items()}
+
+
+def cdd_matrix(rows, bounds, **objective):
+    """The credal set for pycddlib's rational solver. Rows and bounds are lists of fractions."""
+    import cdd.gmp
+
+    width = len(rows[0])
+    inequalities = [[-bound, *row] for row, bound in zip(rows, bounds, strict=True)]
+    positive = [[0] + [int(i == j) for j in range(width)] for i in range(width)]
+    array = [[-1] + [1] * width, *positive, *inequalities]
+    return cdd.gmp.matrix_from_array(array, lin_set={0}, rep_type=cdd.RepType.INEQUALITY, **objective)
