@@ -224,7 +224,7 @@ class _Product(Space):
 @cache
 def _outcome_type(names: tuple[str, ...]) -> Any:
     outcome: Any = namedtuple("Outcome", names)  # type: ignore[misc]
-    outcome.__reduce__ = _reduce_outcome  # type: ignore[method-assign]
+    setattr(outcome, "__reduce__", _reduce_outcome)  # noqa: B010
     return outcome
 
 
