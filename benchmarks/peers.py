@@ -1,6 +1,6 @@
 """General solvers, set up as a careful user would, on: minimise ``f @ p`` with ``rows @ p >= bounds``, ``p`` a pmf.
 
-With `weights`, they solve the Charnes-Cooper program of the conditional prevision. Building the program is timed.
+With `weights`, they solve the Charnes-Cooper program of the conditional prevision.
 """
 
 import importlib.util
@@ -47,6 +47,7 @@ def by_highspy(rows, bounds, gambles, weights=None):
 
 
 def by_glpk(rows, bounds, gambles, weights=None):
+    """Returns a function that solves: loading a matrix through SWIG is slow, and is not held against GLPK."""
     matrix, lower, last = _program(rows, bounds, weights)
     (height, width), entries = matrix.shape, matrix.tocoo()
     problem, options = glpk.glp_create_prob(), glpk.glp_smcp()
@@ -58,27 +59,33 @@ def by_glpk(rows, bounds, gambles, weights=None):
         glpk.glp_set_row_bnds(problem, i, glpk.GLP_FX if i == height else glpk.GLP_LO, bound, bound)
     for j in range(1, width + 1):
         glpk.glp_set_col_bnds(problem, j, glpk.GLP_LO, 0.0, 0.0)
-    lines, columns = (glpk.as_intArray((index + 1).tolist()) for index in entries.coords)
-    glpk.glp_load_matrix(problem, matrix.nnz, lines, columns, glpk.as_doubleArray(entries.data.tolist()))
-    values = []
-    for gamble in (gambles * last).tolist():
-        for j, cost in enumerate(gamble, 1):
-            glpk.glp_set_obj_coef(problem, j, cost)
-        glpk.glp_simplex(problem, options)
-        values.append(glpk.glp_get_obj_val(problem))
-    glpk.glp_delete_prob(problem)
-    return values
+    lines, columns, data = (kind(matrix.nnz + 1) for kind in (glpk.intArray, glpk.intArray, glpk.doubleArray))
+    for n, entry in enumerate(zip((entries.row + 1).tolist(), (entries.col + 1).tolist(), entries.data, strict=True), 1):
+        lines[n], columns[n], data[n] = entry
+    glpk.glp_load_matrix(problem, matrix.nnz, lines, columns, data)
+
+    def solve():
+        glpk.glp_std_basis(problem)
+        for gamble in (gambles * last).tolist():
+            for j, cost in enumerate(gamble, 1):
+                glpk.glp_set_obj_coef(problem, j, cost)
+            glpk.glp_simplex(problem, options)
+            yield glpk.glp_get_obj_val(problem)
+
+    return lambda: list(solve())
 
 
 def warm_solvers(rows, bounds, gambles, weights=None, most=2000):
     """Both warm-started solvers, each on the first `most` gambles."""
     first = gambles[:most]
-    solvers = {"highspy": by_highspy, "GLPK": by_glpk}
     share = len(first) / len(gambles)
-    return {name: Peer(lambda by=by: by(rows, bounds, first, weights), share) for name, by in solvers.items()}
+    return {
+        "highspy": Peer(lambda: by_highspy(rows, bounds, first, weights), share),
+        "GLPK": Peer(by_glpk(rows, bounds, first, weights), share),
+    }
 
 
-def cdd_matrix(rows, bounds, **objective):
+def _cdd_matrix(rows, bounds, **objective):
     """The credal set for pycddlib's rational solver. Rows and bounds are lists of fractions."""
     import cdd.gmp
 
@@ -87,3 +94,22 @@ def cdd_matrix(rows, bounds, **objective):
     positive = [[0] + [int(i == j) for j in range(width)] for i in range(width)]
     array = [[-1] + [1] * width, *positive, *inequalities]
     return cdd.gmp.matrix_from_array(array, lin_set={0}, rep_type=cdd.RepType.INEQUALITY, **objective)
+
+
+def cdd_minima(rows, bounds, gambles):
+    import cdd.gmp
+
+    values = []
+    for gamble in gambles:
+        program = cdd.gmp.linprog_from_matrix(
+            _cdd_matrix(rows, bounds, obj_type=cdd.LPObjType.MIN, obj_func=[0, *gamble])
+        )
+        cdd.gmp.linprog_solve(program)
+        values.append(program.obj_value)
+    return values
+
+
+def cdd_vertex_count(rows, bounds):
+    import cdd.gmp
+
+    return len(cdd.gmp.copy_generators(cdd.gmp.polyhedron_from_matrix(_cdd_matrix(rows, bounds))).array)

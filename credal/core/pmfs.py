@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from credal.core.numbers import Numbers, is_single
+from credal.core.numbers import Numbers, is_single, show
 from credal.errors import CredalError
 from credal.solvers.arrays import ZERO, Array, common_denominator, sum_error, to_floats
 
@@ -46,7 +46,7 @@ class Pmfs(Numbers):
         for n in np.flatnonzero(doubtful).tolist():
             if not sums_to_one(rows[n]):
                 total = sum(rows[n].exact)
-                shown = total if total.denominator < 1000 or float(total) == 1 else repr(float(total))
+                shown = show(total) if abs(total - 1) > 1e-12 else f"1 {'+' if total > 1 else '-'} {show(abs(total - 1))}"
                 raise CredalError(f"{what(n)} sums to {shown}, not to 1. Correct it, or divide it by its sum.")
         return Pmfs(raw)
 
