@@ -1,0 +1,126 @@
+"""The `credal` command: check the bounds in a table, and answer its questions."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+from credal.errors import CredalError
+from credal.table import read_table
+from credal.table.findings import Findings
+from credal.table.saving import save
+
+ANSWERED, LOSS, BAD_INPUT = 0, 1, 2
+INTERRUPTED, BROKEN_PIPE = 130, 141
+"""As shells report a program that these signals ended."""
+PICTURES = (".png", ".svg", ".pdf")
+
+_EPILOGUE = """\
+One row is one gamble. A row with a bound is an assessment, and a row without is a question:
+
+  name,sun,cloud,rain,lower,upper,given
+  P(sun),1,0,0,0.2,0.5,
+  P(dry),1,1,0,60%,,
+  picnic,10,0,-20,,,
+  picnic if dry,10,0,,,,sun|cloud
+
+Exit status: 0 answered, 1 the assessments incur a loss, 2 bad input."""
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version  # Too slow to import on every run.
+
+        print(f"credal {version('credal-sets')}")
+        parser.exit()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="credal",
+        description="Check the bounds in a table, and print the lower and upper previsions that follow.",
+        epilog=_EPILOGUE,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    option = parser.add_argument
+    option("table", metavar="TABLE", help="a CSV, TSV or .xlsx file, or - for standard input")
+    option("--exact", action="store_true", help="answer in fractions")
+    option(
+        "--extension",
+        choices=["natural", "regular"],
+        default="natural",
+        help="how to condition on an event of lower probability zero (default: natural)",
+    )
+    option("--json", action="store_true", help="print JSON")
+    option("--plot", metavar="FILE", help=f"also draw the answers, in a file ending in {', '.join(PICTURES)}")
+    option("--encoding", default="utf-8", help="of text without a byte-order mark (default: utf-8)")
+    option("--sheet", help="the sheet to read, if several of a workbook hold a table")
+    option("--version", action=_Version, nargs=0, help="show the version and exit")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command on its arguments, and return the exit status."""
+    arguments = _parser().parse_args(argv)
+    try:
+        return _run(arguments)
+    except CredalError as error:
+        return _fail(str(error), BAD_INPUT)
+    except MemoryError:
+        return _fail("there is not enough memory for this table.", BAD_INPUT)
+    except KeyboardInterrupt:
+        return _fail("interrupted.", INTERRUPTED)
+    except OSError as error:
+        # Python flushes the output again on exit, and must not fail there.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return BROKEN_PIPE
+        return _fail(f"the output cannot be written: {error.strerror}.", BAD_INPUT)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    picture = arguments.plot
+    if picture is not None and Path(picture).suffix.lower() not in PICTURES:
+        raise CredalError(f"the name of the picture, {picture!r}, must end in one of {', '.join(PICTURES)}.")
+    source = getattr(sys.stdin, "buffer", sys.stdin) if arguments.table == "-" else arguments.table
+    table = read_table(source, arguments.exact, encoding=arguments.encoding, sheet=arguments.sheet)
+    findings = Findings(table, arguments.extension)
+    limit = sys.get_int_max_str_digits()
+    try:
+        sys.set_int_max_str_digits(0)  # An exact answer may have any number of digits.
+        output = json.dumps(findings.as_json(), indent=2) if arguments.json else str(findings)
+    finally:
+        sys.set_int_max_str_digits(limit)
+    if picture is not None and findings.verdict:
+        save(_draw(findings, Path(picture).suffix[1:].lower()), picture)
+    _print(output, sys.stdout)
+    if picture is not None and not findings.verdict:
+        return _fail("no picture is drawn, because the assessments incur a loss.", LOSS)
+    return ANSWERED if findings.verdict else LOSS
+
+
+def _draw(findings: Findings, kind: str) -> bytes:
+    from credal.plot.overview import Answer, render
+
+    table = findings.table
+    rows = zip(table._lines, table._gambles.floats, *findings.answers, strict=True)
+    answers = [
+        Answer(line.name, float(lower), float(upper), line.is_question, set(gamble.tolist()) <= {0, 1})
+        for line, gamble, lower, upper in rows
+    ]
+    return render(table.model, answers, kind)
+
+
+def _fail(message: str, status: int) -> int:
+    _print(f"credal: {message}", sys.stderr)
+    return status
+
+
+def _print(text: str, stream: TextIO | None) -> None:
+    """Spell out the characters that the terminal's encoding lacks."""
+    if stream is not None:
+        encoding = stream.encoding or "utf-8"
+        print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)

@@ -1,0 +1,83 @@
+"""What the command finds out about a table, for people and for programs."""
+
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from credal.core.coherence import loose_rows
+from credal.core.model import Extension
+from credal.core.numbers import show
+from credal.core.report import Report, Reported, label_text, listing
+from credal.core.results import Bounds
+from credal.table.contents import Table
+
+
+class Findings(Reported):
+    """The verdicts on a table, and either its answers or the bets that lose."""
+
+    def __init__(self, table: Table, extension: Extension) -> None:
+        self.table, self.extension = table, extension
+        self.verdict = table.model.avoids_partial_loss()
+
+    @cached_property
+    def answers(self) -> Bounds:
+        return self.table.answers(self.extension)
+
+    @cached_property
+    def _loose(self) -> list[tuple[int, int]]:
+        """The line of each loose bound, and its side: 0 for lower and 1 for upper."""
+        model, lines = self.table.model, enumerate(self.table._lines)
+        stated = [(n, side) for n, line in lines for side in (0, 1) if (line.lower, line.upper)[side] is not None]
+        return sorted(stated[i] for i, _ in loose_rows(model, model._rows))
+
+    def as_json(self) -> dict[str, Any]:
+        model = self.table.model
+        number = str if model.exact else float
+        found: dict[str, Any] = {
+            "outcomes": [label if isinstance(label, str | int) else label_text(label) for label in model.space],
+            "avoids_sure_loss": bool(model.avoids_sure_loss()),
+            "avoids_partial_loss": bool(self.verdict),
+            "coherent": bool(self.verdict) and not self._loose,
+        }
+        if not self.verdict:
+            return found | {"stakes": list(map(number, self.verdict.witness.stakes))}
+        rows = zip(self.table.names, *self.answers, strict=True)
+        return found | {"rows": [{"name": n, "lower": number(low), "upper": number(up)} for n, low, up in rows]}
+
+    def _report(self) -> Report:
+        space = self.table.model.space
+        report: Report = [f"Outcomes ({space.size:,}): {listing(map(label_text, space), 12)}"]
+        if not self.verdict:
+            return [*report, self.verdict.reason.capitalize(), "", *self.verdict.witness._report()]
+        count = len(self._loose)
+        tightened = f"{count:,} bounds follow" if count > 1 else "1 bound follows"
+        report.append(
+            f"The assessments avoid sure loss but are not coherent: {tightened} more tightly from the others."
+            if count
+            else "The assessments are coherent."
+        )
+        for part in (self._answered("Assessment", False), self._tightened(), self._answered("Question", True)):
+            report += ["", part] if len(part) > 1 else []
+        return report
+
+    def _answered(self, title: str, questions: bool) -> list[list[str]]:
+        rows = zip(self.table._lines, *self.answers, strict=True)
+        chosen = (row for row in rows if row[0].is_question == questions)
+        return [[title, "lower", "upper"], *([label_text(line.name), _text(a), _text(b)] for line, a, b in chosen)]
+
+    def _tightened(self) -> list[list[str]]:
+        natural = self.answers if self.extension == "natural" or not self._loose else self.table.answers()
+        rows = [["Tightened", "bound", "from", "to"]]
+        for n, side in self._loose:
+            line, value = self.table._lines[n], natural[side][n]
+            bound = (line.lower, line.upper)[side]
+            assert bound is not None
+            stated = bound.exact[0]
+            # Six digits could make a small correction look like none.
+            digits = 15 if _text(value) == _text(float(stated)) else 6
+            rows.append([label_text(line.name), Bounds._fields[side], show(stated), _text(value, digits)])
+        return rows
+
+
+def _text(number: float | Fraction, digits: int = 6) -> str:
+    return str(number) if isinstance(number, Fraction) else f"{number + 0.0:.{digits}g}"

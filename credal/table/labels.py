@@ -1,0 +1,131 @@
+"""Labels in cells. Ordinary text stands for itself, and any other label is a Python literal between backticks."""
+
+import ast
+import datetime
+import math
+import re
+import warnings
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from credal.core.space import Space
+from credal.errors import CredalError
+from credal.table.grid import RESERVED
+
+# What a spreadsheet would convert on opening: truth values, dates such as "Mar 3", and its own escapes.
+_CONVERTED = re.compile(r"(?i)true|false|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/. ]*\d+|.*x005F_.*")
+_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)|(?<=x005F)_")
+_FROM_TEXT = {
+    "float": float,
+    "Decimal": Decimal,
+    "date": datetime.date.fromisoformat,
+    "datetime": datetime.datetime.fromisoformat,
+    "time": datetime.time.fromisoformat,
+}
+
+
+class _Named(tuple[Any, ...]):
+    """An outcome of a product, before its space is known."""
+
+    names: tuple[str, ...]
+
+
+def name_cell(name: str) -> str:
+    """A cell that reads back as this text, and that a spreadsheet neither computes nor converts."""
+    plain = name[:1].isalpha() and name.isprintable() and name == name.strip()
+    return name if plain and not _CONVERTED.fullmatch(name) and not _ESCAPE.search(name) else _quoted(repr(name))
+
+
+def label_cells(space: Space) -> list[str]:
+    """A header cell for each outcome."""
+    space.require_listable()
+    cells = []
+    for label in space:
+        plain = isinstance(label, str) and "|" not in label and label.casefold() not in RESERVED
+        cells.append(name_cell(str.__str__(label)) if plain else _quoted(_literal(label, space)).replace("|", r"\x7c"))
+        if read_label(cells[-1]) != label:
+            raise _unwritable(label)
+    return cells
+
+
+def _quoted(literal: str) -> str:
+    return "`" + _ESCAPE.sub(r"\\x5f", literal) + "`"
+
+
+def _literal(label: Any, space: Space | None = None) -> str:
+    label = label.item() if isinstance(label, np.generic) else label
+    if isinstance(label, tuple):
+        factors = space.factors if space is not None and space.factors else [None] * len(label)
+        parts = list(map(_literal, label, factors))
+        if space is not None and space.names:
+            return f"Outcome({', '.join(map('{}={}'.format, space.names, parts))})"
+        return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
+    if isinstance(label, frozenset):
+        return f"frozenset({', '.join(sorted(map(_literal, label)))})"
+    if isinstance(label, float) and math.isinf(label):
+        return f"float('{label}')"
+    for kind in (datetime.datetime, datetime.date, datetime.time, Decimal):
+        if isinstance(label, kind):
+            return f"{kind.__name__}('{label}')"
+    for base in (bool, int, float, complex, str, bytes, Fraction, type(None)):
+        if isinstance(label, base):
+            return base.__repr__(label)  # type: ignore[arg-type]
+    raise _unwritable(label)
+
+
+def _unwritable(label: Any) -> CredalError:
+    return CredalError(
+        f"a table cannot hold the label {label!r}: it takes text, numbers, dates, and tuples and frozensets of them. "
+        "Save model.map(str) instead."
+    )
+
+
+def read_label(cell: str) -> Any:
+    """The label that a cell stands for. No code is run."""
+    text = cell.strip()
+    if len(text) < 3 or text[0] != "`" or text[-1] != "`":
+        return text
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            label = _value(ast.parse(text[1:-1], mode="eval").body)
+        hash(label)
+    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
+        return text
+    return label
+
+
+def _value(node: ast.expr) -> Any:
+    match node:
+        case ast.Tuple(parts):
+            return tuple(map(_value, parts))
+        case ast.Call(ast.Name("frozenset"), parts, []):
+            return frozenset(map(_value, parts))
+        case ast.Call(ast.Name("Fraction"), [top, bottom], []):
+            return Fraction(_value(top), _value(bottom))
+        case ast.Call(ast.Name("Outcome"), [], parts) if parts:
+            outcome = _Named(_value(part.value) for part in parts)
+            outcome.names = tuple(str(part.arg) for part in parts)
+            return outcome
+        case ast.Call(ast.Name(kind), [ast.Constant(str(text))], []) if kind in _FROM_TEXT:
+            return _FROM_TEXT[kind](text)  # type: ignore[operator]
+    value = ast.literal_eval(node)
+    repr(value)  # Refuses an integer too long to print.
+    return value
+
+
+def as_structured_space(labels: Sequence[Any]) -> Space:
+    """The product or power whose outcomes these are, or else their list."""
+    listed, first = Space(labels), labels[0]
+    if not all(isinstance(label, tuple) and 0 < len(label) == len(first) for label in labels):
+        return listed
+    columns = [list(dict.fromkeys(column)) for column in zip(*labels, strict=True)]
+    names = {getattr(label, "names", ()) for label in labels}
+    if math.prod(map(len, columns)) != len(labels) or len(names) > 1:
+        return listed
+    factors = list(map(as_structured_space, columns))
+    space = Space.product(**dict(zip(*names, factors, strict=True))) if any(names) else factors[0].power(len(factors))
+    return space if space.size == listed.size and Space(list(space)) == listed else listed

@@ -1,0 +1,151 @@
+"""Numbers as people and spreadsheets write them in cells, and the spelling that reads back exactly."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Context, Decimal
+from fractions import Fraction
+from functools import cached_property
+
+from credal.core.numbers import TOLERANCE
+from credal.core.reading import LONGEST, as_number, read, read_float
+from credal.errors import CredalError, TooLargeError
+from credal.table.workbook import UNCOMPUTED
+
+_DECIMAL = re.compile(r"[+-]?(?=\.?[0-9])([0-9]{0,30})(?:\.([0-9]{0,40}))?(?:[eE][+-]?[0-9]{1,2})?")
+_DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_COMMA = re.compile(r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?")
+_GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?:(?!\2)([.,])(\d+))?")
+_MIXED = re.compile(r"([+-]?)(\d{1,20}) +(\d{1,20}/\d{1,20})")
+_DATE = re.compile(
+    r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b.*|0\d/\d\d|\d\d/0\d|\d\d?\.\d\d?\.|\d\d?月\d\d?日"
+    r"|\d\d?[-./ ]+[^\W\d_]{3,9}\.?(?:[-./ ]+\d+)?|[^\W\d_]{3,9}\.?[-./ ]+\d{1,4}(?:, \d+)?"
+)
+_ROUNDED = re.compile(r"~([^()]*)(?:\((\d(?:\.\d+)?e-\d\d|0\.000\d+)\))?")
+_MONEY = re.compile(r"([+-]?)([$£€¥₹₩]) ?(.*)|(.*?) ?([$£€¥₹₩])")
+_SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
+_WIDE = re.compile("[\xa0\u2009\u202f\uff01-\uff5e]")
+_WIDE_ENOUGH = Context(prec=40)
+
+
+def is_printed_float(text: str) -> bool:
+    """Whether a decimal is what programs print for a computed float, such as 0.333333333333333."""
+    match = _DECIMAL.fullmatch(text)
+    return bool(match and match[2] and _shows_float(text, (match[1] + match[2]).strip("0")))
+
+
+def _shows_float(text: str, digits: str) -> bool:
+    if not 15 <= len(digits) <= 19 or (len(digits) == 15 and digits.startswith("9" * 12)):
+        return False  # The second is how one writes the complement of a rare event.
+    return f"{abs(float(text)):.{len(digits) - 1}e}".replace(".", "").startswith(digits)
+
+
+class Numerals:
+    """Reads the numbers of one table. Its unambiguous cells settle whether ``1,500`` has a decimal comma."""
+
+    def __init__(self, cells: Iterable[str], delimiter: str) -> None:
+        self._cells, self._delimiter = cells, delimiter
+        self._currency: str | None = None
+
+    def payoff(self, cell: str, exact: bool) -> tuple[float | Fraction, float]:
+        """As `number`, but a float where that stands for the same, which keeps large tables fast."""
+        if (match := _DECIMAL.fullmatch(cell)) and not _DOUBTFUL.fullmatch(cell):
+            digits = (match[1] + (match[2] or "")).strip("0")
+            if len(digits) <= 12 or (not exact and match[2] and _shows_float(cell, digits)):
+                return float(cell), 0.0
+        return self.number(cell)
+
+    def number(self, cell: str) -> tuple[Fraction, float]:
+        """The value as written, and the relative rounding error that it is taken to carry."""
+        if len(cell) > LONGEST:
+            raise CredalError(f"the cell has more than {LONGEST:,} characters.")
+        if marked := _ROUNDED.fullmatch(cell.strip()):
+            tolerance = float(marked[2] or TOLERANCE)
+            return self.number(marked[1].lstrip("~ "))[0], max(tolerance, TOLERANCE)
+        text, factor, currency = _undressed(cell)
+        self._currency = self._currency or currency
+        if currency and currency != self._currency:
+            raise CredalError(f"{cell.strip()!r} is in {currency}, and another cell in {self._currency}. Use one unit.")
+        if mixed := _MIXED.fullmatch(text):
+            return (int(mixed[2]) + _exactly(mixed[3])) * (-factor if mixed[1] == "-" else factor), 0.0
+        text = self._with_point(text)
+        value = _exactly(text)
+        return value if factor == 1 else value * factor, TOLERANCE if is_printed_float(text) else 0.0
+
+    def _with_point(self, text: str) -> str:
+        if doubtful := _DOUBTFUL.fullmatch(text):
+            if doubtful[1] != self._decimal_mark:
+                decimal = text.replace(",", ".")
+                raise CredalError(
+                    f"{text!r} is ambiguous: it could be {decimal.replace('.', '')} or {float(decimal):g}. "
+                    f"Write {decimal.replace('.', '')} for the first, or {text}0 for the second."
+                )
+        elif grouped := _GROUPED.fullmatch(text):
+            return grouped[1].replace(grouped[2], "") + (f".{grouped[4]}" if grouped[3] else "")
+        return text.replace(",", ".") if _COMMA.fullmatch(text) else text
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        marks = set()
+        for cell in {cell for cell in self._cells if ("." in cell or "," in cell) and len(cell) <= LONGEST}:
+            text = _undressed(cell)[0]
+            if grouped := _GROUPED.fullmatch(text):
+                marks.add(grouped[3])
+            elif _COMMA.fullmatch(text) or _DECIMAL.fullmatch(text):
+                marks.add("," if "," in text else ".")
+        marks.discard(None)
+        if not marks and self._delimiter == ",":
+            return "."
+        return marks.pop() if len(marks) == 1 else None
+
+
+def _undressed(cell: str) -> tuple[str, Fraction | int, str | None]:
+    """The bare numeral, the factor that a percent sign or an accountant's brackets stand for, and the currency."""
+    # Only width is normalised: doing the same to a superscript would turn 10² into 102.
+    text = _WIDE.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), cell).translate(_SIGNS).strip()
+    factor: Fraction | int = 1
+    currency = None
+    if money := _MONEY.fullmatch(text):
+        text, currency = (money[1] + money[3], money[2]) if money[2] else (money[4], money[5])
+    if re.fullmatch(r"\([^-+()]+\)", text):
+        text, factor, inner = _undressed(text[1:-1])
+        return text, -factor, currency or inner
+    if text.endswith("%"):
+        text, factor = text[:-1].rstrip(), Fraction(1, 100)
+    return text, factor, currency
+
+
+def _exactly(text: str) -> Fraction:
+    if text == UNCOMPUTED:
+        raise CredalError("the formula has no stored value. Open the workbook in a spreadsheet, and save it again.")
+    if _DATE.fullmatch(text):
+        raise CredalError(
+            f"{text!r} looks like a date, perhaps a fraction that a spreadsheet converted. Format the cell as text "
+            "and type the fraction again, or write a decimal."
+        )
+    return read(as_number(text, "the cell"))
+
+
+def spell(number: float | Fraction) -> str:
+    """Text that reads back as this very number, and as a printed float only if the number is a rounded float."""
+    value, rounded = read_float(number) if isinstance(number, float) else (number, False)
+    if rounded and is_printed_float(text := repr(number)) and Decimal(text) == value:
+        return text
+    top, bottom = value.as_integer_ratio()
+    if top.bit_length() + bottom.bit_length() > 3.3 * (LONGEST - 40):
+        raise TooLargeError(f"a number of the model has more than {LONGEST:,} digits, which a table cannot hold.")
+    if bottom == 1 and abs(top) < 10**21:
+        return str(top)
+    decimal = _WIDE_ENOUGH.divide(top, bottom).normalize(_WIDE_ENOUGH)
+    text = f"{decimal:f}" if -7 < decimal.adjusted() < 21 else f"{decimal:e}"
+    return text if decimal == value and not is_printed_float(text) else str(value)
+
+
+def mark_rounded(text: str, tolerance: float) -> str:
+    """A number's text, with the rounding error that it carries."""
+    return f"~{text}" if tolerance == TOLERANCE else f"~{text} ({tolerance!r})"
+
+
+def unmistakable(text: str) -> str:
+    """The same number, with a point that cannot be taken for a thousands separator."""
+    return f"{text}0" if _DOUBTFUL.fullmatch(text) else text

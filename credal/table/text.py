@@ -1,0 +1,77 @@
+"""Delimited text: from bytes to a grid, and from rows to bytes."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from itertools import islice
+
+from credal.errors import CredalError
+from credal.table.grid import Grid, collect, find_header, header_score, no_header
+
+DELIMITERS = ",;\t"
+MOST_TITLE_ROWS = 1000
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
+
+
+def decode(data: bytes, source: str, encoding: str) -> str:
+    """Text in the encoding of its byte-order mark, or else in the one stated. Nothing is guessed."""
+    import webencodings
+
+    try:
+        return str(webencodings.decode(data, encoding, errors="strict")[0])
+    except LookupError:
+        raise CredalError(f"{encoding!r} is no known encoding. Try utf-8, windows-1252 or shift_jis.") from None
+    except UnicodeDecodeError as error:
+        row = error.object.count(b"\n", 0, error.start) + 1
+        raise CredalError(
+            f"{source}, row {row}: the byte {error.object[error.start]:#x} is not {error.encoding} text. Save the "
+            "table as 'CSV UTF-8' or .xlsx, or state its encoding, as in --encoding windows-1252."
+        ) from None
+
+
+def read_text(text: str, source: str) -> Grid:
+    """The grid under the delimiter that gives the best header."""
+    # A `given` cell may list any number of outcomes.
+    csv.field_size_limit(max(csv.field_size_limit(), len(text) + 1))
+    found = []
+    for delimiter in DELIMITERS:
+        lines = (line[0] for line in _LINE.finditer(text))
+        rows = enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1)
+        if header := find_header(islice(rows, MOST_TITLE_ROWS)):
+            found.append((delimiter, header, rows))
+    if not found:
+        raise no_header(source)
+    grid = collect(source, *max(found, key=lambda candidate: header_score(candidate[1][1])))
+    _check_shape(grid)
+    return grid
+
+
+def _check_shape(grid: Grid) -> None:
+    """Refuse the two slips that would move numbers to other cells, or hide them."""
+    width = len(grid.header)
+    all_padded = len(grid.rows) > 2 and len(set(map(len, grid.rows))) == 1
+    for number, cells in zip(grid.numbers, grid.rows, strict=True):
+        if len(cells) > width and not all_padded and not cells[0].startswith("#"):
+            raise grid.error(
+                number,
+                width,
+                f"the row has {len(cells)} cells, and the header {width}. Remove the extra ones. A name or a number "
+                f"that holds {grid.delimiter!r} needs double quotes around it.",
+            )
+        if _has_break("".join(cells)):
+            for column, cell in enumerate(cells):
+                if _has_break(cell.strip()) and cell.count(grid.delimiter) >= max(width - 3, 1):
+                    raise grid.error(number, column, "a double quote opens here, and is not closed in this row.")
+
+
+def _has_break(text: str) -> bool:
+    return "\n" in text or "\r" in text
+
+
+def write_text(rows: Iterable[list[str]], delimiter: str) -> bytes:
+    """UTF-8, with the byte-order mark that Excel needs for anything beyond ASCII."""
+    buffer = io.StringIO()
+    csv.writer(buffer, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    text = buffer.getvalue()
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")

@@ -1,0 +1,89 @@
+"""Excel workbooks: from bytes to a grid, and from rows to bytes."""
+
+import io
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from credal.core.report import label_text, listing
+from credal.errors import CredalError
+from credal.table.grid import MOST_BYTES, MOST_CELLS, Grid, collect, find_header, no_header, require_size
+
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+"""How the files of spreadsheet programs begin, also those that cannot be read."""
+UNCOMPUTED = "#FORMULA!"
+"""Stands for a formula whose value is not stored. It must not pass for a blank cell."""
+_SHORT_NUMBER = re.compile(r"-?(?=.{1,13}$)\d+(\.\d+)?")
+
+
+def read_workbook(data: bytes, source: str, sheet: str | None) -> Grid:
+    """The grid of the named sheet, or of the only visible one that has a header."""
+    stated = _load(data, source, values=False)
+    has_formulas = any(cell.data_type == "f" for page in stated.worksheets for cell in page._cells.values())
+    computed = _load(data, source, values=True) if has_formulas else stated
+    titles = [page.title for page in stated.worksheets]
+    if sheet is not None and sheet not in titles:
+        raise CredalError(f"{source}: no sheet is called {sheet!r}. The sheets are {listing(map(repr, titles))}.")
+    grids = {}
+    for page, values in zip(stated.worksheets, computed.worksheets, strict=True):
+        if page.title == sheet or (sheet is None and page.sheet_state == "visible"):
+            place = source if len(titles) == 1 else f"{source}, sheet {label_text(page.title)}"
+            rows = _rows(page, values, place)
+            if header := find_header(rows):
+                grids[page.title] = collect(place, ",", header, rows)
+    if len(grids) > 1:
+        raise CredalError(f"{source}: the sheets {listing(map(repr, grids))} each hold a table. Choose with --sheet.")
+    if not grids:
+        raise no_header(source)
+    return grids.popitem()[1]
+
+
+def _load(data: bytes, source: str, values: bool) -> Any:
+    from zipfile import ZipFile
+
+    from openpyxl import load_workbook
+
+    try:
+        require_size(source, sum(part.file_size for part in ZipFile(io.BytesIO(data)).infolist()), MOST_BYTES, "bytes")
+        with warnings.catch_warnings(action="ignore"):  # They are about styles and other parts that are not read.
+            return load_workbook(io.BytesIO(data), data_only=values, keep_links=False)
+    except CredalError:
+        raise
+    except Exception as error:  # A damaged workbook raises errors of every type.
+        raise CredalError(
+            f"{source}: this is not an .xlsx workbook, or it is damaged or locked. Save it as .xlsx or 'CSV UTF-8'."
+        ) from error
+
+
+def _rows(page: Any, values: Any, source: str) -> Iterator[tuple[int, list[str]]]:
+    # Only the stored cells are visited: one stray cell far away would make `iter_rows` create billions.
+    texts: dict[int, dict[int, str]] = defaultdict(dict)
+    for (row, column), cell in values._cells.items():
+        if cell.value is not None:
+            texts[row][column] = str(cell.value)
+        elif cell.data_type == "n" and page.cell(row, column).data_type == "f":
+            texts[row][column] = UNCOMPUTED
+    for area in values.merged_cells.ranges:
+        first = values.cell(area.min_row, area.min_col)
+        # A merged cell speaks for all that it covers, unless it is a title across the table.
+        if first.value is not None and (area.min_col == area.max_col or first.data_type == "n"):
+            for row, column in area.cells:
+                texts[row][column] = str(first.value)
+    require_size(source, sum(map(max, texts.values())), MOST_CELLS, "cells")
+    for row, cells in sorted(texts.items()):
+        yield row, [cells.get(column, "") for column in range(1, max(cells) + 1)]
+
+
+def write_workbook(rows: Iterable[list[str]], source: str) -> bytes:
+    """A workbook of one sheet. Numbers that a spreadsheet could not hold exactly are stored as text."""
+    from openpyxl import Workbook
+
+    book, buffer = Workbook(), io.BytesIO()
+    for number, cells in enumerate(rows, 1):
+        if number > 2**20 or len(cells) > 2**14 or max(map(len, cells)) >= 2**15:
+            raise CredalError(f"{source}: row {number} does not fit in a workbook. Save the table as .csv.")
+        book.active.append([float(cell) if _SHORT_NUMBER.fullmatch(cell) else cell or None for cell in cells])
+    book.save(buffer)
+    return buffer.getvalue()
