@@ -1,7 +1,7 @@
 """Beliefs as a convex set of probability mass functions."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from credal.errors import CredalError
 from credal.solvers import hull
 from credal.solvers.arrays import Array, is_exact
 from credal.solvers.cone import Minimum, is_faint
+
+if TYPE_CHECKING:
+    from credal.core.stack import ModelStack
 
 
 class CredalSet(BeliefModel):
@@ -47,6 +50,19 @@ class CredalSet(BeliefModel):
         if not len(pmfs):
             raise CredalError("a credal set needs at least one pmf.")
         self._pmfs: Pmfs = pmfs
+
+    @staticmethod
+    def stack(space: SpaceLike, pmfs: Any, *, exact: bool = False) -> "ModelStack":
+        """One credal set for each instance, from an ensemble's pmfs of shape ``(instances, members, k)``.
+
+        Examples
+        --------
+        >>> CredalSet.stack(2, [[[0.9, 0.1], [0.8, 0.2]], [[0.3, 0.7], [0.6, 0.4]]]).lower({0})
+        array([0.8, 0.3])
+        """
+        from credal.core.stack import PmfStack
+
+        return PmfStack.of(space, pmfs, exact)
 
     @cached_property
     def _vertices(self) -> Pmfs:

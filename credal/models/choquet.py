@@ -1,0 +1,73 @@
+"""What 2-monotone models share: the order of a gamble's payoffs alone decides which pmf minimises it."""
+
+from abc import abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from credal.core.model import BeliefModel
+from credal.core.numbers import Numbers
+from credal.core.rows import Rows
+from credal.models.capacities import Capacity
+from credal.models.parameters import as_integers, over
+from credal.solvers.arrays import Array, is_exact
+from credal.solvers.cone import Minimum
+
+MOST_OUTCOMES_AS_EVENTS = 10
+"""Up to here, bounds on events define a model more cheaply than auxiliary variables do."""
+
+
+class TwoMonotone(BeliefModel):
+    """A model whose lower prevision is the Choquet integral of its lower probability (Walley, 1981)."""
+
+    @abstractmethod
+    def _capacity(self) -> Capacity:
+        """The lower probability of every event."""
+
+    @abstractmethod
+    def _exact_masses(self, order: Array) -> tuple[Array, int]:
+        """For outcomes from worst to best, the integer masses of the minimising pmf in that order, and their unit."""
+
+    @abstractmethod
+    def _minimise_floats(self, gambles: Array, attain: bool) -> Minimum:
+        """`_minimise`, in floats."""
+
+    def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
+        if not is_exact(gambles):
+            return self._minimise_floats(gambles, attain)
+        payoffs, denominator = as_integers(gambles)
+        order = np.argsort(payoffs, axis=-1, kind="stable")
+        masses, unit = self._exact_masses(order)
+        values, pmfs, _ = integrate(payoffs, order, masses.astype(object), attain)
+        return Minimum(over(values, unit * denominator), None if pmfs is None else over(pmfs, unit))
+
+    def _stated_rows(self) -> Rows | None:
+        return self._rows
+
+    @cached_property
+    def _rows(self) -> Rows | None:
+        return self._defining_rows()
+
+    def _defining_rows(self) -> Rows | None:
+        if self.space.size > MOST_OUTCOMES_AS_EVENTS:
+            return None
+        capacity = self._capacity()
+        return capacity.rows(capacity.binding_events())
+
+
+def integrate(gambles: Array, order: Array, masses: Array, attain: bool, unit: Array | int = 1) -> Minimum:
+    """The Choquet integral, from the masses that a capacity gives the outcomes when they are taken in this order."""
+    values = np.einsum("...j,...j->...", np.take_along_axis(gambles, order, axis=-1), masses)
+    pmfs = None
+    if attain:
+        pmfs = np.empty_like(masses)
+        np.put_along_axis(pmfs, order, masses, axis=-1)
+    if is_exact(masses):
+        return Minimum(values, pmfs)
+    return Minimum(values / unit, None if pmfs is None else pmfs / np.asarray(unit)[..., None])
+
+
+def singleton_rows(bounds: Numbers) -> Rows:
+    """A lower bound on the probability of each outcome."""
+    outcomes = np.arange(len(bounds))
+    return Rows.sparse((len(bounds),) * 2, outcomes, outcomes, Numbers(np.ones(len(bounds))), bounds)

@@ -1,0 +1,243 @@
+"""Bounds on the probability of each outcome, for one model and for a stack."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from credal.core.gambles import as_gambles, entry_namer
+from credal.core.model import BeliefModel
+from credal.core.numbers import Numbers, is_short, show
+from credal.core.pmfs import sums_to_one
+from credal.core.report import label_text
+from credal.core.results import Verdict
+from credal.core.rows import Rows
+from credal.core.space import Space, SpaceLike, as_space
+from credal.core.stack import ModelStack, blocks
+from credal.errors import CredalError, SureLossError
+from credal.models.choquet import singleton_rows
+from credal.models.filling import Filled, Filling, float_error, settle
+from credal.models.parameters import (
+    SHORT_UNIT,
+    as_integers,
+    as_probabilities,
+    in_unit_interval,
+    is_single_precision,
+    tolerance_of,
+)
+from credal.solvers import compiler
+from credal.solvers.arrays import Array
+from credal.solvers.cone import Minimum
+from credal.solvers.progress import track
+from credal.solvers.threads import run_blocks
+
+MOST_OUTCOMES_ARGUED = 300
+"""Past this, a loss or a loose bound is reported without the bets that show it."""
+
+
+class ProbabilityIntervals(Filled):
+    """A lower and an upper probability for each outcome (de Campos, Huete and Moral, 1994).
+
+    Parameters
+    ----------
+    space : Space, list of labels, or int
+    lower, upper : one number for each outcome
+        They need not be reachable, but some pmf must lie between them, or `SureLossError` is raised.
+    exact : bool
+
+    Examples
+    --------
+    >>> model = ProbabilityIntervals(["a", "b", "c"], [0.1, 0.2, 0.3], [0.9, 0.4, 0.5])
+    >>> model.bounds({"a"}), model.lower([10, 0, 5])
+    (Bounds(lower=0.1, upper=0.5), 3.5)
+    """
+
+    def __init__(self, space: SpaceLike, lower: Any, upper: Any, *, exact: bool = False) -> None:
+        super().__init__(space, exact)
+        self._lower = as_probabilities(self.space, lower, "lower bound")
+        self._upper = as_probabilities(self.space, upper, "upper bound")
+        if len(_suspects(self._lower[None], self._upper[None])):
+            self._require_a_pmf("")
+
+    @staticmethod
+    def stack(space: SpaceLike, lower: Any, upper: Any, *, exact: bool = False) -> ModelStack:
+        """One model for each instance, from bounds of shape ``(instances, k)``.
+
+        Examples
+        --------
+        >>> ProbabilityIntervals.stack(2, [[0.1, 0.5], [0.6, 0.2]], [[0.7, 0.8], [0.9, 0.3]]).lower({0})
+        array([0.2, 0.7])
+        """
+        space = as_space(space)
+        lower, upper = (
+            in_unit_interval(as_gambles(space, values, noun), entry_namer(space, noun))
+            for values, noun in ((lower, "lower bound"), (upper, "upper bound"))
+        )
+        if len(lower.shape) != 2 or lower.shape != upper.shape:
+            raise CredalError(
+                f"a stack needs lower and upper bounds of one shape (instances, {space.size}), "
+                f"not {lower.shape} and {upper.shape}."
+            )
+        stack, suspects = IntervalStack(space, lower, upper, exact), _suspects(lower, upper).tolist()
+        for i in track(suspects, len(suspects), "Checking"):
+            stack._model(i)._require_a_pmf(f" of instance {i}")
+        return stack
+
+    @staticmethod
+    def _unchecked(space: Space, lower: Numbers, upper: Numbers, exact: bool) -> "ProbabilityIntervals":
+        model = ProbabilityIntervals.__new__(ProbabilityIntervals)
+        BeliefModel.__init__(model, space, exact)
+        model._lower, model._upper = lower, upper
+        return model
+
+    @cached_property
+    def _tolerance(self) -> float:
+        return tolerance_of(Numbers.concatenate([self._lower, self._upper]), self.space.size)
+
+    def _require_a_pmf(self, where: str) -> None:
+        if (cause := self._cause_of_loss(where)) is not None:
+            argued = self.space.size <= MOST_OUTCOMES_ARGUED
+            raise SureLossError(cause, self.to_lower_prevision()._listed.avoids_sure_loss().witness if argued else None)  # type: ignore[attr-defined]
+
+    def _cause_of_loss(self, where: str) -> str | None:
+        if np.array_equal(self._lower.stated, self._upper.stated) and sums_to_one(self._lower):
+            return None
+        lower, upper, margin = self._lower.exact, self._upper.exact, 2 * self._tolerance
+        for j in np.flatnonzero(lower > upper).tolist():
+            if lower[j] - upper[j] > margin * lower[j]:
+                return (
+                    f"the bounds{where} for {self.space[j]!r} are crossed: the lower probability {show(lower[j])} "
+                    f"exceeds the upper {show(upper[j])}. If they were given in the wrong order, swap them."
+                )
+        for side, excess, fix in (("lower", lower.sum() - 1, "Reduce"), ("upper", 1 - upper.sum(), "Raise")):
+            if excess > margin:
+                return (
+                    f"the bounds{where} incur sure loss: the {side} probabilities sum to {show(excess)} "
+                    f"{'more' if side == 'lower' else 'less'} than 1. {fix} some of them."
+                )
+        return None
+
+    def _in_integers(self) -> Filling:
+        (lower, upper), unit = as_integers(np.array([self._lower.exact, self._upper.exact]))
+        return _between(lower[None], upper[None], np.array([unit], dtype=object), 0)
+
+    def _in_floats(self) -> Filling:
+        return _in_floats(self._lower[None], self._upper[None])
+
+    def _defining_rows(self) -> Rows:
+        both = Rows.concatenate(self.space.size, [singleton_rows(self._lower), -singleton_rows(self._upper)])
+        return both[np.arange(len(both)).reshape(2, -1).T.ravel()]
+
+    def is_coherent(self) -> Verdict:
+        """Whether every bound is reachable: some pmf between the bounds attains it."""
+        if self.space.size <= MOST_OUTCOMES_ARGUED:
+            return self.to_lower_prevision().is_coherent()
+        parts = self._integers
+        widths, budget = parts.widths[0], parts.budget[0]
+        excess = (widths - min(budget, widths.sum() - budget)) / parts.unit[0]
+        if excess.max() <= self._tolerance:
+            return Verdict(True, "the assessments are coherent.")
+        label = self.space[int(excess.argmax())]
+        return Verdict(False, f"the others tighten the bounds for {label_text(label)}.", frozenset([label]))
+
+
+def _between(lower: Array, upper: Array, one: Array, error: Any) -> Filling:
+    """If rounding alone keeps the bounds from holding a pmf, the nearer side is divided by its sum."""
+    widths, least = np.maximum(upper - lower, 0), np.einsum("ij->i", lower)
+    budget = np.minimum(np.maximum(one - least, 0), np.einsum("ij->i", widths))
+    return Filling.of(lower, widths, budget, 0, least + budget, error)
+
+
+def _are_short(lower: Numbers, upper: Numbers) -> Array:
+    """Which rows hold only short decimals, whose sums floats can take exactly."""
+    short = is_short(lower.floats[:, 0]) & is_short(upper.floats[:, 0])
+    short &= lower.originals is None and upper.originals is None
+    short[short] = (is_short(lower.floats[short]) & is_short(upper.floats[short])).all(axis=1)
+    return np.asarray(short)
+
+
+def _in_floats(lower: Numbers, upper: Numbers) -> Filling:
+    short, sides, one = _are_short(lower, upper), [lower.floats, upper.floats], np.ones(len(lower))
+    if short.any():
+        sides = [np.where(short[:, None], np.rint(side * SHORT_UNIT) / 2**20, side) for side in sides]
+        one[short] = SHORT_UNIT / 2**20
+    return _between(sides[0], sides[1], one, np.where(short, 0, float_error(lower.shape[1])))
+
+
+def _suspects(lower: Numbers, upper: Numbers) -> Array:
+    """The rows of which floats cannot tell that they hold a pmf."""
+    width, plain_floats = lower.shape[1], lower.originals is None and upper.originals is None
+    excess = np.maximum(np.einsum("ij->i", lower.floats) - 1, 1 - np.einsum("ij->i", upper.floats))
+    excess[np.flatnonzero(lower.floats > upper.floats if plain_floats else lower.floats >= upper.floats) // width] = 1
+    rows = np.flatnonzero(excess > -float_error(width))
+    if not plain_floats or not len(rows):
+        return rows
+    lower, upper, excess = lower[rows], upper[rows], excess[rows]
+    both = np.hstack([lower.floats, upper.floats])
+    margins = np.where(is_single_precision(both), (min(width, 1024) + 8) * 2.0**-23, -1.0)
+    margins[_are_short(lower, upper)] = 0.5 / SHORT_UNIT
+    margins[(margins < 0) & _holds_long(both)] = float_error(width)
+    return rows[excess > margins]
+
+
+def _holds_long(rows: Array) -> Array:
+    """Which rows hold a number that is no decimal of 15 digits."""
+    scales = 10.0 ** (14 - np.floor(np.log10(np.maximum(rows, 1e-8))))
+    return np.asarray(((np.rint(rows * scales) / scales != rows) & (rows > 1e-8)).any(axis=1))
+
+
+class IntervalStack(ModelStack):
+    """Probability intervals for each instance."""
+
+    def __init__(self, space: Space, lower: Numbers, upper: Numbers, exact: bool) -> None:
+        super().__init__(space, len(lower), exact)
+        self._lower, self._upper = lower, upper
+
+    def _model(self, instance: int) -> ProbabilityIntervals:
+        return ProbabilityIntervals._unchecked(self.space, self._lower[instance], self._upper[instance], self.exact)
+
+    def _select(self, instances: Array) -> ModelStack:
+        return IntervalStack(self.space, self._lower[instances], self._upper[instances], self.exact)
+
+    @cached_property
+    def _tolerance(self) -> float:
+        both = np.hstack([self._lower.floats, self._upper.floats])
+        single = np.flatnonzero(is_single_precision(both))[:1].tolist()
+        return max(self._lower.tolerance, self._upper.tolerance, *(self._model(i)._tolerance for i in single))
+
+    @cached_property
+    def _floats(self) -> Filling:
+        return _in_floats(self._lower, self._upper)
+
+    def _box(self) -> tuple[Array, Array]:
+        return self._floats.box()
+
+    def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
+        parts, (count, width) = self._floats, gambles.shape[-2:]
+        values = np.empty((len(self), count))
+        pmfs = np.empty((len(self), count, width)) if attain else None
+
+        def of_instances(which: Any) -> Array:
+            return gambles[None] if gambles.ndim == 2 else gambles[which]
+
+        def by_sorting(part: slice) -> None:
+            for at in blocks(part, len(self), count * width):
+                values[at], found, _ = parts(at).minimise(of_instances(at), attain)
+                if pmfs is not None:
+                    pmfs[at] = found
+
+        seconds = 5e-8 * count * width + 1e-9
+        if gambles.ndim == 2 and not attain and compiler.pays(seconds * len(self)):
+            from credal.models.kernels import fill_in_order
+
+            order = np.argsort(gambles, axis=1)
+            payoffs = np.take_along_axis(gambles, order, axis=1)
+            run_blocks(lambda at: fill_in_order(*parts(at), order, payoffs, values[at]), len(self), seconds / 50)
+        else:
+            run_blocks(by_sorting, len(self), seconds)
+        doubtful = np.unique(np.flatnonzero(np.isnan(values)) // max(count, 1))
+        for i in track(doubtful.tolist(), len(doubtful), "Solving exactly"):
+            own = of_instances([i])[0]
+            one = Minimum(values[i], None if pmfs is None else pmfs[i])
+            settle(one, lambda rows, i=i, own=own: self._model(i)._surely(own[rows], attain))  # type: ignore[misc]
+        return Minimum(values, pmfs)
