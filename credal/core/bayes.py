@@ -58,7 +58,8 @@ def generalised_bayes(
     prior, weights = model._prepare_update(as_gamble(model.space, likelihood, "likelihood"), extension)
     if method == "newton":
         trail: list[Array] = []
-        newton(prior._minimise, (payoffs.exact if model.exact else payoffs.floats)[None], weights, trail)
+        batch = (payoffs.exact if model.exact else payoffs.floats)[None]
+        newton(prior._minimise, batch, weights, trail, rational=prior._rational)
         iterates = np.concatenate(trail).tolist()
     elif prior._rational:
         iterates = secant(prior._minimise, payoffs.exact, weights)

@@ -9,6 +9,7 @@ from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers
 from credal.core.rows import Rows
 from credal.core.signs import BLOCK_ENTRIES, expected_terms, staked_terms
+from credal.solvers import programs
 from credal.solvers.arrays import ACCURACY, Array, common_denominator, to_floats
 from credal.solvers.progress import track
 
@@ -25,6 +26,8 @@ def loose_rows(model: BeliefModel, rows: Rows) -> Iterator[tuple[int, BeliefMode
 def _loose_blocks(model: BeliefModel, rows: Rows) -> Iterator[Array]:
     tolerance, cone = model._tolerance, rows.cone
     pending = rows.partners == np.arange(len(rows))  # Both rows of an equality are tight at every pmf.
+    if model._staked() == (rows, None) and not tolerance:
+        pending &= ~programs.attained(cone)
     length = 16
     while pending.any():
         block = np.flatnonzero(pending)[:length]

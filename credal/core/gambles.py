@@ -54,13 +54,19 @@ def _as_positions(space: Space, gamble: Any, noun: str) -> Array:
     if is_pandas(gamble, "Series"):
         return as_array(gamble.to_numpy(), what)[_order(space, list(gamble.index), what)]
     if is_pandas(gamble, "DataFrame"):
-        order, array = _order(space, list(gamble.columns), what), as_array(gamble.to_numpy(), what)
-        return array if (np.diff(order) == 1).all() else array[:, order]
+        return as_array(_frame_values(gamble), what)[:, _order(space, list(gamble.columns), what)]
     if callable(gamble):
         return _one_each(space, [gamble(label) for label in space], what)
     if hasattr(gamble, "toarray"):
         return np.asarray(gamble.toarray())
     return as_array(gamble, what)
+
+
+def _frame_values(frame: Any) -> Any:
+    """Columns of different types are cast to floats together, which would round large integers."""
+    values = frame.to_numpy()
+    mixed = values.dtype.kind == "f" and any(dtype.kind in "iu" for dtype in frame.dtypes)
+    return frame.to_numpy(object) if mixed and np.abs(values).max(initial=0) >= 1e12 else values
 
 
 def _is_labelled(value: Any) -> bool:
@@ -80,12 +86,14 @@ def _one_each(space: Space, values: list[Any], what: str) -> Array:
     return array
 
 
-def _order(space: Space, labels: list[Any], what: str) -> Array:
+def _order(space: Space, labels: list[Any], what: str) -> Array | slice:
     """Where each outcome stands among the labels."""
+    if space.lists(labels):
+        return slice(None)
     positions = [space.index(label) for label in labels]
     if len(set(positions)) < len(positions):
         raise CredalError(f"{what} repeats the label {space[int(np.bincount(positions).argmax())]!r}.")
-    return np.argsort(positions) if len(positions) == space.size else _missing(space, positions, what)
+    return np.array(positions).argsort() if len(positions) == space.size else _missing(space, positions, what)
 
 
 def _missing(space: Space, positions: list[int], what: str) -> Array:

@@ -67,7 +67,7 @@ class BeliefModel(Cached, Reported, ABC):
 
     def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
         """The same under regular extension, for a likelihood of at most 1 whose upper prevision is positive."""
-        return newton(self._minimise, gambles, likelihood)
+        return newton(self._minimise, gambles, likelihood, rational=self._rational)
 
     def _stated_rows(self) -> Rows | None:
         """Rows that define the model, if it has few."""
@@ -165,6 +165,8 @@ class BeliefModel(Cached, Reported, ABC):
 
     def _checked(self, array: Array, first_row: int) -> Array:
         """Payoffs in this model's arithmetic. Floats are not copied, if the solvers can take them as they are."""
+        if array.dtype.kind in "biu" and not self._exact:
+            return array.astype(float, order="C")
         flags = array.flags
         if self._exact or array.dtype != _FLOAT or not (flags.c_contiguous and flags.writeable and flags.aligned):
             numbers = Numbers.of(array, entry_namer(self._space, "gamble", first_row))

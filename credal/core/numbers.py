@@ -155,8 +155,10 @@ def as_array(values: Any, what: str) -> Array:
         raise CredalError(f"{what} holds values of type {array.dtype}, which are not numbers.")
     if isinstance(values, np.ndarray) or array.dtype.kind in "biuO":
         return array
-    if array.dtype.kind == "f" and not np.abs(array).max(initial=0) >= np.float64(_SHORT_INTEGER):
-        return array
+    if array.dtype.kind == "f":
+        only_floats = type(values) is list and set(map(type, values)) == {float}
+        if only_floats or not np.abs(array).max(initial=0) >= np.float64(_SHORT_INTEGER):
+            return array
     return np.array(values, dtype=object)
 
 

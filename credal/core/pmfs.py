@@ -46,7 +46,9 @@ class Pmfs(Numbers):
         for n in np.flatnonzero(doubtful).tolist():
             if not sums_to_one(rows[n]):
                 total = sum(rows[n].exact)
-                shown = show(total) if abs(total - 1) > 1e-12 else f"1 {'+' if total > 1 else '-'} {show(abs(total - 1))}"
+                shown = (
+                    show(total) if abs(total - 1) > 1e-12 else f"1 {'+' if total > 1 else '-'} {show(abs(total - 1))}"
+                )
                 raise CredalError(f"{what(n)} sums to {shown}, not to 1. Correct it, or divide it by its sum.")
         return Pmfs(raw)
 

@@ -10,31 +10,53 @@ import numpy as np
 
 from credal.core.numbers import TOLERANCE, Numbers
 from credal.errors import TooLargeError
-from credal.solvers.arrays import Array, indicator, is_exact, to_floats
-from credal.solvers.cone import Minimum, is_faint
+from credal.solvers.arrays import Array, is_exact, to_floats
+from credal.solvers.cone import FAINT, Minimum, is_faint
 
 MOST_STEPS = 1000
 
 Minimiser = Callable[[Array, bool], Minimum]
 
 
-def newton(minimise: Minimiser, gambles: Array, likelihood: Numbers, trail: list[Array] | None = None) -> Minimum:
-    """Dinkelbach's (1967) iteration for a batch: the next price is the posterior mean under the minimising pmf."""
-    exact, event = is_exact(gambles), likelihood.floats > 0
-    if not exact and is_faint(likelihood.floats):
-        values, pmfs, _ = newton(minimise, Numbers(gambles).exact, likelihood, trail)
-        return Minimum(to_floats(values), None if pmfs is None else to_floats(pmfs))
-    weights = likelihood.like(gambles)
-    prices = gambles[:, event].max(axis=1)
-    sizes = np.abs(prices)
-    start = _pmfs(minimise(-indicator(event, exact)[None], True)) * weights
-    posteriors = np.repeat(start / start.sum(), len(gambles), axis=0)
-    moving = np.arange(len(gambles))
-    for _ in range(MOST_STEPS):
-        if not len(moving):
-            return Minimum(prices, posteriors)
+def newton(
+    minimise: Minimiser, gambles: Array, likelihood: Numbers, trail: list[Array] | None = None, *, rational: bool = True
+) -> Minimum:
+    """Dinkelbach's (1967) iteration for a batch: the next price is the posterior mean under the minimising pmf.
+
+    `trail` receives the prices of each step. If `minimise` is `rational`, what floats leave in doubt is redone exactly.
+    """
+    prices, posteriors, sources = _descend(minimise, gambles, likelihood.like(gambles), trail)
+    if is_exact(gambles) or not rational:
+        return Minimum(prices, posteriors)
+    # A pmf found at a much larger price is accurate only on that scale, so check that the root lies no higher.
+    sizes = np.einsum("ij,ij->i", np.abs(gambles), posteriors)
+    doubtful = np.flatnonzero(np.abs(sources) > 8 * sizes)
+    if is_faint(likelihood.floats):
+        doubtful = np.arange(len(gambles))
+    elif len(doubtful):
+        above = prices[doubtful] + 100 * TOLERANCE * sizes[doubtful] + FAINT * np.abs(sources[doubtful])
+        doubtful = doubtful[minimise((gambles[doubtful] - above[:, None]) * likelihood.floats, False).values >= 0]
+    if len(doubtful):
+        redone = _descend(minimise, Numbers(gambles[doubtful]).exact, likelihood.exact, trail)
+        prices[doubtful], posteriors[doubtful] = to_floats(redone[0]), to_floats(redone[1])
+    return Minimum(prices, posteriors)
+
+
+def _descend(
+    minimise: Minimiser, gambles: Array, weights: Array, trail: list[Array] | None
+) -> tuple[Array, Array, Array]:
+    """The roots, the posteriors that attain them, and the trial prices at which those were found."""
+    exact = is_exact(gambles)
+    prices = gambles[:, weights > 0].max(axis=1)
+    sizes, sources = np.abs(prices), prices.copy()
+    start = _pmfs(minimise(-weights[None], True)) * weights
+    posteriors = np.repeat(start / (start.sum() or 1), len(gambles), axis=0)
+    moving, steps = np.arange(len(gambles)), 0
+    while len(moving):
         if trail is not None:
-            trail.append(prices.copy())
+            trail[steps:] = [prices.copy()]
+        if (steps := steps + 1) > MOST_STEPS:
+            raise _unsettled()
         # At the price itself, rounding could hide a better pmf that gives the event a tiny probability. A trial just
         # below it either finds one or closes the bracket.
         trials = prices[moving] if exact else prices[moving] - TOLERANCE * sizes[moving]
@@ -44,8 +66,9 @@ def newton(minimise: Minimiser, gambles: Array, likelihood: Numbers, trail: list
         terms = found * gambles[moving]
         better = terms.sum(axis=1) < trials
         moving, terms = moving[better], terms[better]
-        prices[moving], sizes[moving], posteriors[moving] = terms.sum(axis=1), np.abs(terms).sum(axis=1), found[better]
-    raise _unsettled()
+        prices[moving], sizes[moving] = terms.sum(axis=1), np.abs(terms).sum(axis=1)
+        posteriors[moving], sources[moving] = found[better], trials[better]
+    return prices, posteriors, sources
 
 
 def secant(minimise: Minimiser, gamble: Array, likelihood: Numbers) -> list[Fraction]:

@@ -110,6 +110,14 @@ class Space(Cached):
         """Whether some label is a tuple."""
         return bool(self.factors) or any(isinstance(label, tuple) for label in self.labels)
 
+    def lists(self, labels: Sequence[Any]) -> bool:
+        """Whether these are the labels, in order and of the same types."""
+        return tuple(labels) == self.labels and list(map(type, labels)) == self._types
+
+    @cached_property
+    def _types(self) -> list[type]:
+        return list(map(type, self.labels))
+
     def require_listable(self) -> int:
         """Return the size, or refuse a space too large to hold a gamble."""
         if self.size > MOST_OUTCOMES:

@@ -11,6 +11,8 @@ GREATEST_DRIFT = NEAR / 10
 COLUMN_SHARE = 0.4 * ACCURACY
 GAP_SHARE = 0.2 * ACCURACY
 COLUMN_RESIDUAL = 1e-11
+CLEAR = 1e-6
+"""A reduced cost above this share of its terms is surely positive."""
 
 
 class Evidence(NamedTuple):
@@ -29,20 +31,20 @@ class Evidence(NamedTuple):
 
 
 def certify(
-    gamble: Array, weights: Array, evidence: Evidence, used: int, near: int, drift: float
+    gamble: Array, weights: Array, least_weight: float, evidence: Evidence, used: int, near: int, drift: float
 ) -> tuple[float, float]:
     """Return the minimum and its allowance: it is within `ACCURACY` if the cone's sensitivity is below the allowance.
 
     `drift` bounds the relative distance from each mass to that of the basis's exact vertex. If no free row can change
     sign over that distance, the exact vertex is feasible and the allowance is infinite. At a degenerate vertex some
     signs are unknown, and only the sensitivity says how far away a feasible point may be. Zero means not certified.
+    `least_weight` is at most the lower prevision of the weights, and so bounds the total mass of every solution.
     """
     error = (used + 14) * ROUNDOFF
-    total = weight = payoff = size = largest = 0.0
+    weight = payoff = size = largest = 0.0
     for i in range(used):
         outcome, mass = evidence.support[i], evidence.masses[i]
         share = mass * weights[outcome]
-        total += mass
         weight += share
         payoff += share * gamble[outcome]
         size += share * abs(gamble[outcome])
@@ -51,7 +53,7 @@ def certify(
     if not weight > 0.5 or (largest > 0 and not size > 1e-150):
         return 0.0, 0.0
 
-    gap, doubt, regular = error * size, 0.0, drift <= GREATEST_DRIFT
+    gap, doubt, regular, clear = error * size, 1e-300, drift <= GREATEST_DRIFT, 1
     for i in range(near):
         slack, terms, stake = evidence.slacks[i], evidence.terms[i], evidence.stakes[i]
         doubt = max(doubt, error * terms - slack)
@@ -59,21 +61,24 @@ def certify(
             # Taking the staked slack off leaves an error of second order in the solver's residuals.
             payoff -= stake * slack
             gap += stake * (abs(slack) + error * terms)
+            clear += stake * terms > CLEAR * size
         elif slack < (error + min(drift, 1.0)) * terms:
             regular = False
     value = payoff / weight
 
     # Weak duality: no variable may earn less than the value plus the stakes, each judged against its own terms.
-    faults, least_weight = 0, 1 / total
+    faults = costly = 0
     for j in range(len(gamble)):
         gain, own = (gamble[j] - value) * weights[j], abs(gamble[j]) * weights[j]
         terms = own + abs(value) * weights[j] + evidence.charge_terms[j]
         deficit = evidence.charges[j] - gain + error * terms
-        budget = min(COLUMN_SHARE * (own + size * max(weights[j], least_weight)), COLUMN_RESIDUAL * terms)
-        faults += not deficit <= budget
-    if faults or not gap <= GAP_SHARE * size:
+        faults += not deficit <= COLUMN_RESIDUAL * terms
+        costly += deficit > COLUMN_SHARE * (own + size * max(weights[j], least_weight))
+        clear += deficit < -CLEAR * terms
+    # A small deficit could add up over a large mass, unless every other vertex is clearly worse.
+    if faults or (costly and not (regular and clear == len(gamble))) or not gap <= GAP_SHARE * size:
         return value, 0.0
-    if regular or doubt == 0:
+    if regular:
         return value, math.inf
     spread = 0.0
     for j in range(len(gamble)):

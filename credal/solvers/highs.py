@@ -1,6 +1,7 @@
 """Linear programs by HiGHS, for the first few of a process and for large sparse ones."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 from scipy.sparse.linalg import splu
 
+from credal.solvers import compiler
 from credal.solvers.arrays import Array, sum_error
 from credal.solvers.certificate import NEAR, Evidence, certify
 from credal.solvers.cone import Cone
@@ -16,10 +18,11 @@ _OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance":
 _TIGHT = 1e-11
 
 
-def solve(cone: Cone, weights: Array, gambles: Array, results: Array, details: Array) -> None:
+def solve(cone: Cone, weights: Array, least_weight: float, gambles: Array, results: Array, details: Array) -> None:
     """Fill `results` and `details` as the compiled simplex does."""
     width = cone.width
     program = _pose(cone, weights)
+    check = _compiled_certifier() if width > 500 and compiler.pays(2e-6 * width * len(gambles)) else certify
     for n, gamble in enumerate(gambles):
         objective = np.zeros(program["A_eq"].shape[1])
         objective[:width] = gamble * weights
@@ -31,10 +34,15 @@ def solve(cone: Cone, weights: Array, gambles: Array, results: Array, details: A
         masses, stakes = np.maximum(answer.x[:width], 0), np.maximum(-answer.ineqlin.marginals, 0) * scale
         support, tight = _guess_basis(cone, masses, stakes, answer.lower.marginals[:width])
         with np.errstate(all="ignore"):
-            results[n] = _check(cone, gamble, weights, masses, stakes, support, tight)
+            results[n] = check(gamble, weights, least_weight, *_evidence(cone, masses, stakes, support, tight))
         if len(details):
             names = np.concatenate([np.setdiff1d(np.arange(width), support), width + tight, np.full(width, -1)])
             details[n] = np.concatenate([masses, stakes, names[:width]])
+
+
+@cache
+def _compiled_certifier() -> Any:
+    return compiler.kernel(certify)
 
 
 def _pose(cone: Cone, weights: Array) -> dict[str, Any]:
@@ -57,9 +65,9 @@ def _guess_basis(cone: Cone, masses: Array, stakes: Array, costs: Array) -> tupl
     return support, tight
 
 
-def _check(
-    cone: Cone, gamble: Array, weights: Array, masses: Array, stakes: Array, support: Array, tight: Array
-) -> tuple[float, float]:
+def _evidence(
+    cone: Cone, masses: Array, stakes: Array, support: Array, tight: Array
+) -> tuple[Evidence, int, int, float]:
     slacks, terms = cone.slacks(masses)
     duals = np.full(cone.height, -1.0)
     duals[cone.partners[tight]] = 0.0
@@ -69,7 +77,7 @@ def _check(
     charge_terms = stakes @ cone.sizes + stakes @ cone.offset_sizes
     evidence = Evidence(support, masses[support], slacks[near], terms[near], duals[near], charges, charge_terms)
     residuals = np.abs(slacks[tight]) + sum_error(len(support)) * terms[tight]
-    return certify(gamble, weights, evidence, len(support), len(near), _drift(cone, masses, support, tight, residuals))
+    return evidence, len(support), len(near), _drift(cone, masses, support, tight, residuals)
 
 
 def _drift(cone: Cone, masses: Array, support: Array, tight: Array, residuals: Array) -> float:

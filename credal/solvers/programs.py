@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from fractions import Fraction
 from operator import mul
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,7 +12,7 @@ import numpy as np
 from credal.errors import TooLargeError
 from credal.solvers import hull
 from credal.solvers.arrays import Array, common_denominator, is_exact, to_floats, zeros
-from credal.solvers.cone import Basis, Cone, Minimum, is_faint
+from credal.solvers.cone import Cone, Minimum, is_faint
 from credal.solvers.enumeration import Halfspace, extreme_rays
 from credal.solvers.progress import track
 from credal.solvers.proposals import propose, use_compiled
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 TINY = 400
 """With no more entries than this, the exact solver needs no hint, and is done before scipy is imported."""
 MOST_VERTICES = 600
-DETAIL_ENTRIES = 2**20
 
 tally: Counter[str] = Counter()
 """How many floating-point answers this process had to redo exactly, for the benchmarks."""
@@ -53,7 +52,8 @@ def minimise(cone: Cone, gambles: Array, weights: Weights | None = None, attain:
         if len(points):
             return Minimum(hull.least_products(points, gambles)[0])
 
-    results, details, all_certain = propose(cone, gambles, floats, attain, compiled)
+    least = 1.0 if weights is None else _least_weight(cone, floats)
+    results, details, all_certain = propose(cone, gambles, floats, attain, compiled, least)
     minimum = Minimum(results[:, 0])
     if attain:
         masses, stakes = details[:, : cone.width], details[:, cone.width : -cone.width]
@@ -82,9 +82,33 @@ def support(cone: Cone, event: Array) -> Array:
     return np.isin(np.arange(cone.width), list(exact.minimise(cone, objective, counts, hint).masses))
 
 
+def attained(cone: Cone) -> Array:
+    """Rows that floats prove to be exactly zero at some point of the cone: those of a basis that is not degenerate."""
+    found, pending, length = np.zeros(cone.height, bool), np.ones(cone.height, bool), 16
+    if cone.is_faint or not use_compiled(cone, cone.height // 4):
+        return found
+    for block in track(iter(lambda: np.flatnonzero(pending)[:length].tolist(), []), None, "Checking"):
+        results, details, _ = propose(cone, cone.matrix[block], cone.ones, True, True)
+        names = details[np.isinf(results[:, 1]), -cone.width :].astype(np.intp)
+        found[names[names >= cone.width] - cone.width] = True
+        if not len(names):
+            break
+        pending[block] = pending[found] = False
+    return found
+
+
 def generic_gamble(width: int) -> Array:
     """A batch of one gamble without ties, for when any vertex will do."""
     return (65537.0 + np.arange(1, width + 1) ** 2 * 40503 % 65537)[None]
+
+
+def _least_weight(cone: Cone, weights: Array) -> float:
+    """The lower prevision of the weights, remembered for the last ones."""
+    key, remembered = weights.tobytes(), cone.memo.get("least weight")
+    if remembered is None or remembered[0] != key:
+        least = weights.min() if weights.min() > 0.1 else minimise(cone, weights[None].copy()).values[0]
+        cone.memo["least weight"] = remembered = key, float(least)
+    return float(remembered[1])
 
 
 def _blank(cone: Cone, gambles: Array, attain: bool) -> Minimum:
@@ -122,16 +146,6 @@ def _few_vertices(cone: Cone, count: int) -> Array | None:
     return cone.memo["vertices"]  # type: ignore[no-any-return]
 
 
-def _hints(cone: Cone, gambles: Array, weights: Array, compiled: bool | None) -> Iterator[Basis | None]:
-    if compiled is None:
-        yield from [None] * len(gambles)
-        return
-    length = 1 + DETAIL_ENTRIES // (2 * cone.width + cone.height) if compiled else 1
-    for start in range(0, len(gambles), length):
-        proposal = propose(cone, to_floats(gambles[start : start + length]), weights, True, compiled)
-        yield from (proposal.basis(n, cone.width) for n in range(len(proposal.results)))
-
-
 def _redo(
     cone: Cone, gambles: Array, weights: Weights | None, which: Array, minimum: Minimum, compiled: bool | None
 ) -> None:
@@ -147,17 +161,20 @@ def _redo(
     if len(which) > 8 and minimum.pmfs is None and not is_exact(gambles):
         may_vanish = (chosen[:, floats > 0] >= 0).all(axis=1)
     settled = np.zeros(len(which), bool)
-    for n, hint in enumerate(track(_hints(cone, chosen, floats, compiled), len(which), "Solving exactly")):
+    for n in track(range(len(which)), len(which), "Solving exactly"):
         if settled[n]:
             continue
+        hint = None
+        if compiled is not None:
+            hint = propose(cone, to_floats(chosen[n : n + 1]), floats, True, compiled).basis(0, cone.width)
         payoffs, denominator = common_denominator(chosen[n].tolist())
         optimum = exact.minimise(cone, list(map(mul, payoffs, counts)), counts, hint)
         _record(minimum, which[n], optimum, counts, denominator, unit)
         tally["exact"] += compiled is not None and not is_exact(gambles)
         if may_vanish[n] and not optimum.value:
-            vanishing = may_vanish & ~chosen[:, [j for j in optimum.masses if counts[j]]].any(axis=1)
-            minimum.values[which[vanishing]] = 0.0
-            settled |= vanishing
+            open_rows = np.flatnonzero(may_vanish)
+            vanishing = open_rows[~chosen[np.ix_(open_rows, [j for j in optimum.masses if counts[j]])].any(axis=1)]
+            minimum.values[which[vanishing]], settled[vanishing], may_vanish[vanishing] = 0.0, True, False
 
 
 def _record(minimum: Minimum, n: int, optimum: "Optimum", counts: list[int], denominator: int, unit: int) -> None:

@@ -32,8 +32,10 @@ def use_compiled(cone: Cone, count: int) -> bool:
     return not cone.is_sparse and compiler.pays(count * (1.2e-3 + 1e-6 * cone.height * cone.width))
 
 
-def propose(cone: Cone, gambles: Array, weights: Array, detailed: bool, compiled: bool) -> Proposals:
-    """Solve a batch in floats."""
+def propose(
+    cone: Cone, gambles: Array, weights: Array, detailed: bool, compiled: bool, least: float = 1.0
+) -> Proposals:
+    """Solve a batch in floats. For the values to count, `least` must bound the weights' lower prevision from below."""
     count, size = len(gambles), cone.height * cone.width
     results = np.empty((count, 2))
     details = np.zeros((count, 2 * cone.width + cone.height)) if detailed else _NO_DETAILS
@@ -41,17 +43,19 @@ def propose(cone: Cone, gambles: Array, weights: Array, detailed: bool, compiled
         from credal.solvers import highs
 
         seconds = 1e-3 + (1e-4 * cone.entries.nnz if cone.is_sparse else 1e-6 * size)
-        run_blocks(lambda at: highs.solve(cone, weights, gambles[at], results[at], details[at]), count, seconds)
+        run_blocks(lambda at: highs.solve(cone, weights, least, gambles[at], results[at], details[at]), count, seconds)
         return Proposals(results, details, bool(np.isinf(results[:, 1]).all()))
 
     matrices, columns = cone.memo.get("packed") or _pack(cone)
     solve, partners = _simplex().solve, cone.partners
     if count == 1 and size < 100_000:
-        return Proposals(results, details, not solve(matrices, columns, partners, weights, gambles, results, details))
+        return Proposals(
+            results, details, not solve(matrices, columns, partners, weights, least, gambles, results, details)
+        )
     doubtful: list[int] = []
 
     def work(at: slice) -> None:
-        doubtful.append(solve(matrices, columns, partners, weights, gambles[at], results[at], details[at]))
+        doubtful.append(solve(matrices, columns, partners, weights, least, gambles[at], results[at], details[at]))
 
     run_blocks(work, count, 3e-7 + 4e-9 * size + 1e-11 * size * min(cone.height, cone.width))
     return Proposals(results, details, not any(doubtful))

@@ -29,6 +29,7 @@ class Program(NamedTuple):
     """The transpose of the rows, each scaled to unit length, so that slacks compare as distances."""
     partners: Array
     weights: Array
+    least_weight: float
 
 
 class Tableau(NamedTuple):
@@ -272,19 +273,26 @@ def _check(program: Program, tableau: Tableau, used: int, gamble: Array, evidenc
             drift = _drift(tableau, used)
         if drift < math.inf:
             break
-    return certify(gamble, program.weights, evidence, used, near, drift)
+    return certify(gamble, program.weights, program.least_weight, evidence, used, near, drift)
 
 
 @kernel
 def solve(
-    matrices: Array, columns: Array, partners: Array, weights: Array, gambles: Array, results: Array, details: Array
+    matrices: Array,
+    columns: Array,
+    partners: Array,
+    weights: Array,
+    least_weight: float,
+    gambles: Array,
+    results: Array,
+    details: Array,
 ) -> int:
     """Minimise each gamble, and return how many allowances are finite.
 
     `matrices` holds the rows and their sizes. ``results[n]`` receives the value and its allowance. If `details` has
     room, ``details[n]`` receives the k masses, the m stakes and the k non-basic variables.
     """
-    program = Program(matrices[0], matrices[1], columns, partners, weights)
+    program = Program(matrices[0], matrices[1], columns, partners, weights, least_weight)
     width, height = columns.shape
     depth = min(width, height + 1) + 1
     wide, tall, deep = np.empty((depth + 4, width)), np.empty((5, height + width)), np.empty((2, depth))
