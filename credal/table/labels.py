@@ -16,8 +16,10 @@ from credal.core.space import Space
 from credal.errors import CredalError
 from credal.table.grid import RESERVED
 
-# What a spreadsheet would convert on opening: truth values, dates such as "Mar 3", and its own escapes.
-_CONVERTED = re.compile(r"(?i)true|false|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/. ]*\d+|.*x005F_.*")
+# What a spreadsheet would convert on opening (truth values, dates such as "Mar 3", its own escapes) or add (sums).
+_CONVERTED = re.compile(
+    r"(?i)true|false|totals?|sum|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/. ]*\d+|.*x005F_.*"
+)
 _ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)|(?<=x005F)_")
 _FROM_TEXT = {
     "float": float,
@@ -73,7 +75,7 @@ def _literal(label: Any, space: Space | None = None) -> str:
             return f"{kind.__name__}('{label}')"
     for base in (bool, int, float, complex, str, bytes, Fraction, type(None)):
         if isinstance(label, base):
-            return base.__repr__(label)  # type: ignore[arg-type]
+            return base.__repr__(label)  # type: ignore[call-arg]
     raise _unwritable(label)
 
 

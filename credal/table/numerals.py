@@ -10,8 +10,9 @@ from functools import cached_property
 from credal.core.numbers import TOLERANCE
 from credal.core.reading import LONGEST, as_number, read, read_float
 from credal.errors import CredalError, TooLargeError
-from credal.table.workbook import UNCOMPUTED
 
+UNCOMPUTED = "#FORMULA!"
+"""Stands for a formula whose value is not stored. It must not pass for a blank cell."""
 _DECIMAL = re.compile(r"[+-]?(?=\.?[0-9])([0-9]{0,30})(?:\.([0-9]{0,40}))?(?:[eE][+-]?[0-9]{1,2})?")
 _DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _COMMA = re.compile(r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?")

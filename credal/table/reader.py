@@ -15,7 +15,7 @@ from credal.core.lower_prevision import LowerPrevision
 from credal.core.numbers import Numbers
 from credal.core.report import label_text
 from credal.errors import CredalError
-from credal.solvers.arrays import to_floats
+from credal.solvers.arrays import Array, to_floats
 from credal.solvers.progress import track
 from credal.table.contents import Line, Table
 from credal.table.grid import MOST_BYTES, RESERVED, Grid, require_size
@@ -24,6 +24,7 @@ from credal.table.numerals import Numerals
 from credal.table.text import decode, read_text
 from credal.table.workbook import SIGNATURES, read_workbook
 
+_OUTCOME = "Every column but name, lower, upper and given is an outcome."
 _WORD = re.compile(r"[^\W\d_]{2}")
 _UNSPLIT_ROW = re.compile(r"[,;\t|]\s*[-+]?[\d.]+%?\s*[,;\t|]|(?:\s[-+]?[\d.]+%?){3}")
 
@@ -142,35 +143,50 @@ class _Reader:
         filled = (column for column, cell in enumerate(cells) if cell.strip())
         first = next(filled)
         if cells[first].lstrip().startswith("#") and first == 0:
-            return not any(re.match(r"\s*[-+~]?[\d.]", cell) for cell in cells) and not cells[0].rstrip().endswith("!")
+            return not any(re.search(r"\d", cell) and not _WORD.search(cell) for cell in cells)
         if next(filled, None) is not None or (first > self.columns[0] and first != self.reserved.get("name")):
             return False
-        return bool(_WORD.search(cells[first])) and not _UNSPLIT_ROW.search(cells[first])
+        text = cells[first].strip()
+        is_rule = len(text) > 2 and not any(map(str.isalnum, text))
+        return is_rule or bool(_WORD.search(text) and not _UNSPLIT_ROW.search(text))
 
     def table(self) -> Table:
-        codes, lines, names = np.empty((len(self.rows), len(self.columns)), np.int32), [], []
+        codes = np.empty((len(self.rows), len(self.columns)), np.int32)
+        lines: list[Line] = []
+        names: list[str | None] = []
         for n, (number, cells) in enumerate(track(self.rows, len(self.rows), "Reading")):
             given = self._given(number, cells)
             codes[n] = payoffs = self._payoffs(number, cells, given)
             tolerance = max(map(self.tolerances.__getitem__, payoffs))
             lower, upper = (self._bound(number, cells, side, tolerance) for side in ("lower", "upper"))
             name = self._cell(cells, "name")
-            if name and isinstance(label := read_label(name), str):
-                names.append(label)
-            else:
-                names.append(name or None)
+            names.append(label if name and isinstance(label := read_label(name), str) else name or None)
             place = "" if given is None else self.grid.place(number, self.reserved["given"])
             lines.append(Line(names[-1] or f"row {number}", lower, upper, given, place))
         values = np.array(self.values, dtype=object)
         has_fractions = Fraction in set(map(type, self.values))
         distinct = Numbers(to_floats(values), values) if has_fractions else Numbers(values.astype(float) + 0.0)
         gambles = distinct[codes]
+        self._refuse_total(lines, gambles.floats)
         assessments = [
             Assessment(E(gambles[n], given=self._mask(line.given)), line.lower, line.upper, names[n])
             for n, line in enumerate(lines)
             if not line.is_question
         ]
         return Table(LowerPrevision(self.space, assessments, exact=self.exact), lines, gambles)
+
+    def _refuse_total(self, lines: list[Line], gambles: Array) -> None:
+        """A spreadsheet's row of sums would pass for an assessment that nobody made."""
+        if len(lines) < 3 or lines[-1].is_question:
+            return
+        number, cells = self.rows[-1]
+        if self._cell(cells, "name").casefold().rstrip(":") not in ("total", "totals", "sum"):
+            return
+        bounds = [[np.nan if b is None else b.floats[0] for b in (line.lower, line.upper)] for line in lines]
+        *parts, total = np.hstack([gambles, bounds])
+        if (np.isnan(total) | np.isclose(np.nansum(parts, axis=0), total, atol=0)).all():
+            message = "this row adds up the columns. Remove it, or rename it if you mean it as an assessment."
+            raise self.grid.error(number, self.reserved["name"], message)
 
     def _cell(self, cells: list[str], title: str) -> str:
         return cells[self.reserved[title]].strip() if title in self.reserved else ""
@@ -199,21 +215,23 @@ class _Reader:
             try:
                 value, tolerance = self.numerals.payoff(cell, self.exact)
             except CredalError as error:
-                raise self.grid.error(number, column, f"{error}{self._misspelt(column)}") from None
+                raise self.grid.error(
+                    number, column, f"{error} {self._misspelt(column) or _OUTCOME * bool(_WORD.search(cell))}".strip()
+                ) from None
             self.codes[cell] = len(self.values)
             self.values.append(value)
             self.tolerances.append(tolerance)
         return self.codes[cell]
 
     def _blank_payoff(self, number: int, column: int) -> CredalError:
-        advice = self._misspelt(column) or " Nothing is filled in: write 0 if you mean it."
-        return self.grid.error(number, column, f"the payoff is blank, which is only allowed outside 'given'.{advice}")
+        advice = self._misspelt(column) or "Nothing is filled in: write 0 if you mean it."
+        return self.grid.error(number, column, f"the payoff is blank, which is only allowed outside 'given'. {advice}")
 
     def _misspelt(self, column: int) -> str:
         from difflib import get_close_matches
 
         close = get_close_matches(_loosely(self.grid.header[column])[:40], RESERVED - set(self.reserved), 1, 0.6)
-        return f" This column is read as an outcome. Should it be called {close[0]!r}?" if close else ""
+        return f"This column is read as an outcome. Should it be called {close[0]!r}?" if close else ""
 
     def _bound(self, number: int, cells: list[str], side: str, least_tolerance: float) -> Numbers | None:
         """A bound, which also carries the rounding of its row's payoffs."""

@@ -16,7 +16,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 
 def decode(data: bytes, source: str, encoding: str) -> str:
     """Text in the encoding of its byte-order mark, or else in the one stated. Nothing is guessed."""
-    import webencodings
+    import webencodings  # type: ignore[import-untyped]
 
     try:
         return str(webencodings.decode(data, encoding, errors="strict")[0])

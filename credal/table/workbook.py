@@ -7,14 +7,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from credal.core.numbers import TOLERANCE
+from credal.core.reading import LARGEST, read_float
 from credal.core.report import label_text, listing
 from credal.errors import CredalError
 from credal.table.grid import MOST_BYTES, MOST_CELLS, Grid, collect, find_header, no_header, require_size
+from credal.table.numerals import UNCOMPUTED, is_printed_float, mark_rounded, spell
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 """How the files of spreadsheet programs begin, also those that cannot be read."""
-UNCOMPUTED = "#FORMULA!"
-"""Stands for a formula whose value is not stored. It must not pass for a blank cell."""
 _SHORT_NUMBER = re.compile(r"-?(?=.{1,13}$)\d+(\.\d+)?")
 
 
@@ -62,7 +63,7 @@ def _rows(page: Any, values: Any, source: str) -> Iterator[tuple[int, list[str]]
     texts: dict[int, dict[int, str]] = defaultdict(dict)
     for (row, column), cell in values._cells.items():
         if cell.value is not None:
-            texts[row][column] = str(cell.value)
+            texts[row][column] = _text(cell.value)
         elif cell.data_type == "n" and page.cell(row, column).data_type == "f":
             texts[row][column] = UNCOMPUTED
     for area in values.merged_cells.ranges:
@@ -70,10 +71,18 @@ def _rows(page: Any, values: Any, source: str) -> Iterator[tuple[int, list[str]]
         # A merged cell speaks for all that it covers, unless it is a title across the table.
         if first.value is not None and (area.min_col == area.max_col or first.data_type == "n"):
             for row, column in area.cells:
-                texts[row][column] = str(first.value)
+                texts[row][column] = _text(first.value)
     require_size(source, sum(map(max, texts.values())), MOST_CELLS, "cells")
     for row, cells in sorted(texts.items()):
         yield row, [cells.get(column, "") for column in range(1, max(cells) + 1)]
+
+
+def _text(value: Any) -> str:
+    """A cell as text. A float means what it does in Python, so that ``=1/3`` is a third."""
+    if not isinstance(value, float) or len(repr(value)) < 14 or not abs(value) <= LARGEST:
+        return str(value)
+    text = spell(value)
+    return mark_rounded(text, TOLERANCE) if read_float(value)[1] and not is_printed_float(text) else text
 
 
 def write_workbook(rows: Iterable[list[str]], source: str) -> bytes:

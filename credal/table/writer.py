@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -69,8 +69,8 @@ def _cells(rows: Rows, labels: list[str], source: str, points_are_clear: bool) -
 
 
 def _single_rows(rows: Rows, labels: list[str], points_are_clear: bool) -> Iterator[list[str]]:
-    @cache
-    def text(number: float, _: type) -> str:
+    @lru_cache(maxsize=2**16, typed=True)  # A float does not mean the fraction that equals it.
+    def text(number: float) -> str:
         return spell(number) if points_are_clear else unmistakable(spell(number))
 
     blanks = [np.where(event, "0", "").tolist() for event in rows.events]
@@ -79,7 +79,7 @@ def _single_rows(rows: Rows, labels: list[str], points_are_clear: bool) -> Itera
     for i in track(range(len(rows)), len(rows), "Writing"):
         at, flipped = slice(rows.starts[i], rows.starts[i + 1]), rows.flipped[i]
         numbers = [*stated[at], bounds[i]]
-        *payoffs, bound = texts = [text(-x if flipped else x, type(x)) for x in numbers]
+        *payoffs, bound = texts = [text(-x if flipped else x) for x in numbers]
         tolerance = rows.tolerance and rows.tolerance_of(i)
         if tolerance > TOLERANCE or (tolerance and not any(map(is_printed_float, texts))):
             bound = mark_rounded(bound, tolerance)

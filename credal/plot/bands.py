@@ -1,0 +1,146 @@
+"""Bands between a lower and an upper curve: p-boxes, survival functions, and bounds that narrow with data."""
+
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from credal.core.gambles import as_gamble
+from credal.core.numbers import Numbers
+from credal.core.report import listing
+from credal.errors import CredalError
+from credal.plot.bars import event_bounds
+from credal.plot.style import LITERAL, Axes, add_legend, caption, named, named_models, new_axes, next_style, tidy
+from credal.solvers.arrays import Array
+
+MOST_POINTS = 500
+
+
+def pbox(models: Any, *, ax: Axes = None) -> Axes:
+    """Draw the lower and upper distribution functions of any model, in its space's order (Ferson et al., 2003).
+
+    Parameters
+    ----------
+    models : BeliefModel, list of them, or dict from names
+        Labels that are increasing numbers are drawn to scale.
+    ax : matplotlib.axes.Axes, optional
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> pbox(cr.CredalSet([1, 2, 5], [[0.2, 0.3, 0.5], [0.4, 0.4, 0.2]])).get_ylabel()
+    'cumulative probability'
+    """
+    space, pairs = named_models(models)
+    labels = space.labels
+    are_numbers = all(isinstance(x, Real) and not isinstance(x, bool) and abs(x) < 1e300 for x in labels)
+    to_scale = are_numbers and bool((np.diff(np.array(labels, dtype=float)) > 0).all())
+    places = np.array(labels if to_scale else range(len(labels)), dtype=float)
+    margin = (0.06 * np.ptp(places) or 1.0) if to_scale else 0.5
+    steps = np.concatenate([[places[0] - margin], places, [places[-1] + margin]])
+    curves = [
+        np.pad(event_bounds(model, np.less_equal), ((0, 0), (1, 1)), constant_values=(0, 1)) for _, model in pairs
+    ]
+    ax = new_axes(ax)
+    add_legend(ax, [(name, _band(ax, steps, *pair)) for (name, _), pair in zip(pairs, curves, strict=True)])
+    if not to_scale:
+        step = 1 + (len(labels) - 1) // 15
+        texts = [caption(label, 20) for label in labels[::step]]
+        slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        ax.set_xticks(places[::step], texts, **LITERAL, **(slanted if len(texts) * max(map(len, texts)) > 36 else {}))
+    elif all(isinstance(label, int) for label in labels):
+        ax.locator_params(axis="x", integer=True)
+    ax.set(xlim=steps[[0, -1]], ylim=(-0.02, 1.02))
+    tidy(ax, "outcome", "cumulative probability")
+    return ax
+
+
+def survival(posteriors: Any, times: Any, *, level: float | None = 0.95, ax: Axes = None) -> Axes:
+    """Draw expected survival, precise or between bounds, inside its credible band (Mangili et al., 2015).
+
+    Parameters
+    ----------
+    posteriors : process, list of them, or dict from names
+        Anything of `credal.nonparametric` that has a ``survival`` method.
+    times : number or array
+        The last time to draw, or all of them.
+    level : float or None
+        That of the pale pointwise band, for processes that have one.
+    ax : matplotlib.axes.Axes, optional
+
+    Examples
+    --------
+    >>> from credal.nonparametric import ImpreciseDirichletProcess
+    >>> posterior = ImpreciseDirichletProcess().observe([6, 7, 10, 13], censored=[False, False, True, False])
+    >>> survival(posterior, 20).get_ylabel()
+    'survival probability'
+    """
+    pairs, grid = named(posteriors, "process"), Numbers.of(times, "the times").floats
+    grid = np.unique(grid if grid.ndim else np.linspace(0, grid, MOST_POINTS + 1))
+    if len(grid) < 2:
+        raise CredalError("give the last time to draw, which is positive, or at least two different times.")
+    curves = []
+    for _, process in pairs:
+        if not hasattr(process, "survival"):
+            raise CredalError(
+                f"{type(process).__name__} has no survival function. Draw a credal.nonparametric process."
+            )
+        credible = process.band(grid, level=level) if level is not None and hasattr(process, "band") else None
+        curves.append((np.broadcast_to(np.array(process.survival(grid), dtype=float), (2, len(grid))), credible))
+    ax, entries = new_axes(ax), []
+    for (name, _), (expected, credible) in zip(pairs, curves, strict=True):
+        line = _band(ax, grid, *expected)
+        entries.append((name, line))
+        if credible is not None:
+            ax.fill_between(grid, *credible, step="post", color=line.get_color(), alpha=0.12, linewidth=0)
+    add_legend(ax, entries)
+    ax.set(xlim=grid[[0, -1]], ylim=(-0.02, 1.02))
+    tidy(ax, "time", "survival probability")
+    return ax
+
+
+def learning(priors: Any, observations: Iterable[Any], gamble: Any, *, ax: Axes = None) -> Axes:
+    """Draw how the bounds on the next draw narrow as observations come in (Walley and Bernard, 1999).
+
+    Parameters
+    ----------
+    priors : IDMM, list of them, or dict from names
+    observations : sequence of categories
+        In the order in which they were seen.
+    gamble : gamble
+        On the next draw. A set of categories gives their probability.
+    ax : matplotlib.axes.Axes, optional
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> learning(cr.IDMM(["heads", "tails"]), ["heads", "tails", "heads"], {"heads"}).get_ylabel()
+    'probability of heads'
+    """
+    space, pairs = named_models(priors)
+    if not all(hasattr(prior, "predict") for _, prior in pairs) or not isinstance(observations, Iterable):
+        raise CredalError("learning takes an IDMM, a sequence of observed categories, and a gamble.")
+    payoffs, seen = as_gamble(space, gamble).floats, np.array([space.index(x) for x in observations], dtype=int)
+    # Bounds move fastest at the start, so that is where a long sequence gets most of its points.
+    spaced = np.linspace(0, 1, MOST_POINTS)
+    sizes = np.unique(np.round(np.concatenate([spaced * len(seen), (len(seen) + 1) ** spaced - 1])).astype(int))
+    counts = np.cumsum([np.bincount(part, minlength=space.size) for part in np.split(seen, sizes)[:-1]], axis=0)
+    samples = [dict(zip(space, row, strict=True)) for row in counts.tolist()]
+    curves = [np.array([prior.observe(m).bounds(payoffs) for m in samples], dtype=float).T for _, prior in pairs]
+    ax = new_axes(ax)
+    add_legend(ax, [(name, _band(ax, sizes, *pair, step=None)) for (name, _), pair in zip(pairs, curves, strict=True)])
+    members = listing((caption(space[j], 15) for j in np.flatnonzero(payoffs)), 3)
+    is_event = payoffs.any() and set(payoffs) <= {0, 1}
+    ax.locator_params(axis="x", integer=True)
+    ax.set_xlim(0, max(len(seen), 1))
+    tidy(ax, "observations", f"probability of {members}" if is_event else "prevision")
+    return ax
+
+
+def _band(ax: Axes, x: Array, lower: Array, upper: Array, step: str | None = "post") -> Any:
+    """Shade between two curves, and return a line for the legend."""
+    style, drawstyle = next_style(ax), "steps-post" if step else "default"
+    ax.fill_between(x, lower, upper, step=step, color=style["color"], alpha=0.3, linewidth=0)
+    ax.plot(x, upper, drawstyle=drawstyle, **(style | {"gid": None}))
+    return ax.plot(x, lower, drawstyle=drawstyle, **style)[0]

@@ -1,0 +1,88 @@
+"""Interval charts: a bar from each lower prevision to its upper prevision."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from credal.core.gambles import as_gamble, is_pandas
+from credal.core.model import CHUNK_ENTRIES, BeliefModel
+from credal.errors import CredalError
+from credal.plot.style import LITERAL, Axes, add_legend, caption, named_models, new_axes, next_style, tidy
+from credal.solvers.arrays import Array
+from credal.solvers.progress import track
+
+MOST_LABELS = 50
+MARKERS = "osD^vPX"
+
+
+def intervals(models: Any, gambles: Any = None, *, ax: Axes = None) -> Axes:
+    """Draw the probability interval of each outcome (de Campos, Huete and Moral, 1994), or the bounds of some gambles.
+
+    Parameters
+    ----------
+    models : BeliefModel, list of them, or dict from names
+    gambles : dict from names to gambles, or DataFrame with a gamble in each row, optional
+    ax : matplotlib.axes.Axes, optional
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> belief = cr.LowerPrevision(["sun", "rain"], [cr.Pr("sun").between(0.6, 0.8)])
+    >>> intervals(belief, {"picnic": [10, -20], "cinema": [2, 2]}).get_xlabel()
+    'lower and upper prevision'
+    """
+    space, pairs = named_models(models)
+    if is_pandas(gambles, "DataFrame"):
+        names, rows = list(gambles.index), gambles
+    elif isinstance(gambles, Mapping) and gambles:
+        names, rows = list(gambles), np.array([as_gamble(space, gamble).stated for gamble in gambles.values()])
+    elif gambles is None:
+        names, rows = list(space.labels), None
+    else:
+        raise CredalError("give the gambles as a dict from names, such as {'picnic': [10, 0, -20]}, or a DataFrame.")
+    series = [
+        (name, event_bounds(model, np.equal) if rows is None else np.array(model.bounds(rows), dtype=float))
+        for name, model in pairs
+    ]
+    ax = new_axes(ax, 6.5, height_of(len(names), len(pairs)))
+    draw_bars(ax, names, series, are_probabilities=rows is None)
+    return ax
+
+
+def event_bounds(model: BeliefModel, relation: Any) -> Array:
+    """Lower and upper probabilities, shape (2, k), of the events ``relation(position, j)`` for each outcome j."""
+    positions = np.arange(model.space.require_listable())
+    blocks = np.array_split(positions, min(1 + len(positions) ** 2 // CHUNK_ENTRIES, len(positions)))
+    bounds = (model.bounds(relation(positions, block[:, None])) for block in track(blocks, len(blocks), "Drawing"))
+    return np.hstack([np.array(part, dtype=float) for part in bounds])
+
+
+def height_of(rows: int, series: int = 1) -> float:
+    """Inches in which the labels of a chart do not touch."""
+    return 1.1 + min(rows, MOST_LABELS) * min(0.24 + 0.2 * (series > 1) + 0.05 * max(series - 3, 0), 0.7)
+
+
+def draw_bars(ax: Axes, names: Sequence[Any], series: list[tuple[str | None, Array]], are_probabilities: bool) -> None:
+    """A row for each name, and in it a bar for each series of lower and upper values."""
+    rows, entries = np.arange(len(names)), []
+    thin = min(1.0, max(MOST_LABELS / len(names), 0.15))
+    for n, (name, (lower, upper)) in enumerate(series):
+        heights = rows + min(0.2 * len(series), 0.75) * ((n + 0.5) / len(series) - 0.5)
+        gaps = np.full(len(rows), np.nan)
+        style = next_style(ax) | {"linestyle": "-", "marker": MARKERS[n % len(MARKERS)]}
+        path = np.column_stack([lower, upper, gaps]).ravel(), np.repeat(heights, 3)
+        entries.append((name, *ax.plot(*path, linewidth=3 * thin, markersize=5.5 * thin, clip_on=False, **style)))
+    room = ax.get_window_extent().height / ax.figure.dpi / 0.16
+    step = math.ceil(len(names) / max(min(room, MOST_LABELS), 1))
+    ax.set_yticks(rows[::step], [caption(name) for name in names[::step]], **LITERAL)
+    ax.tick_params(axis="y", length=0)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    tidy(ax, f"lower and upper {'probability' if are_probabilities else 'prevision'}", "", grid="both")
+    ax.spines["left"].set_visible(False)
+    if are_probabilities:
+        ax.set_xlim(-0.02 * ax.dataLim.x1, max(1.04 * ax.dataLim.x1, 1e-300) if ax.dataLim.x1 < 0.25 else 1.02)
+    elif ax.dataLim.x0 < 0 < ax.dataLim.x1:
+        ax.axvline(0, color="#888888", linewidth=0.8, zorder=1)
+    add_legend(ax, entries)

@@ -1,0 +1,70 @@
+"""Cones of desirable gambles on two outcomes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from credal.core.gambles import as_gamble
+from credal.errors import CredalError
+from credal.plot.style import (
+    FAINT,
+    INK,
+    LITERAL,
+    Axes,
+    add_legend,
+    caption,
+    named_models,
+    new_axes,
+    next_style,
+    place_label,
+)
+
+
+def cone(models: Any, gambles: Mapping[Any, Any] | None = None, *, ax: Axes = None) -> Axes:
+    """Draw the almost-desirable gambles on two outcomes, with one payoff along each axis (de Cooman, 2006).
+
+    The grey quadrant holds the sure losses, which a coherent cone avoids.
+
+    Parameters
+    ----------
+    models : BeliefModel, list of them, or dict from names
+    gambles : dict from names to gambles, optional
+        Marked with a disc if the first model accepts them, and otherwise with a cross.
+    ax : matplotlib.axes.Axes, optional
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> coin = cr.DesirableGambles(["heads", "tails"], [[-1, 2], [3, -1]])
+    >>> cone(coin, {"f": [-1, 3], "g": [-3, 1]}).get_xlabel()
+    'payoff if heads'
+    """
+    space, pairs = named_models(models, 2)
+    if not isinstance(gambles, Mapping | None):
+        raise CredalError("give the gambles as a dict from names, such as {'f': [-1, 2]}.")
+    points = {name: as_gamble(space, gamble) for name, gamble in (gambles or {}).items()}
+    bounds = [list(map(float, model.bounds([1, 0]))) for _, model in pairs]
+    ax = new_axes(ax, 4.4 + 1.4 * (pairs[0][0] is not None), 4.2)
+    reach = 1.3 * max((np.abs(point.floats).max() for point in points.values()), default=0) or 2.0
+    reach = max(reach, ax.get_xlim()[1] if ax.lines else 0)
+    far, entries = 1000 * reach, []
+    ax.fill([0, -far, -far, 0], [0, 0, -far, -far], color=FAINT, alpha=0.5, linewidth=0, zorder=0)
+    for (name, _), (lower, upper) in zip(pairs, bounds, strict=True):
+        # Each edge holds the gambles that are fair under one extreme pmf.
+        corners = far * np.array([[1 - lower, -lower], [0, 0], [upper - 1, upper], [0, 1], [1, 1], [1, 0]])
+        style = next_style(ax)
+        ax.fill(*corners.T, color=style["color"], alpha=0.2, linewidth=0)
+        entries.append((name, *ax.plot(*corners[:3].T, linewidth=2, **style)))
+    for name, point in points.items():
+        accepted = point in pairs[0][1].to_desirable_gambles()
+        ax.plot(*point.floats, "o" if accepted else "x", color=INK, markeredgewidth=1.5, zorder=5)
+        place_label(ax, caption(name, 20), *point.floats, towards=(-1 if point.floats[0] > reach / 2 else 1, 1))
+    ax.axhline(0, color=INK, linewidth=0.7, zorder=1)
+    ax.axvline(0, color=INK, linewidth=0.7, zorder=1)
+    ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+    ax.locator_params(nbins=6)
+    ax.set_xlabel(f"payoff if {caption(space[0])}", **LITERAL)
+    ax.set_ylabel(f"payoff if {caption(space[1])}", **LITERAL)
+    add_legend(ax, entries)
+    return ax

@@ -1,0 +1,48 @@
+"""The boundary of a credal set on three outcomes, from lower previsions alone, so that any model can be drawn."""
+
+import numpy as np
+
+from credal.core.model import BeliefModel
+from credal.solvers.arrays import Array
+
+PLANE = np.array([[2, -1, -1] / np.sqrt(6), [0, 1, -1] / np.sqrt(2)])
+"""Orthonormal directions within the triangle."""
+RESOLUTION = 1e-4
+MOST_ROUNDS = 12
+
+
+def outline(model: BeliefModel) -> Array:
+    """Boundary points in order, one per row. Each chord is pushed outwards until it is an edge, or looks like one."""
+
+    def furthest(angles: Array) -> tuple[Array, Array]:
+        directions = np.column_stack([np.cos(angles), np.sin(angles)]) @ PLANE
+        pmfs = model._minimise(-directions, attain=True).pmfs
+        assert pmfs is not None
+        return directions, pmfs
+
+    angles = 0.1 + np.arange(6) * np.pi / 3
+    pmfs = furthest(angles)[1]
+    unseen = max(RESOLUTION * np.ptp(pmfs, axis=0).max(), 1e-9 if model._rational else 1e-6)
+    for _ in range(MOST_ROUNDS):
+        chords = (np.roll(pmfs, -1, axis=0) - pmfs) @ PLANE.T
+        long = np.hypot(*chords.T) > unseen
+        if not long.any():
+            return pmfs[:1]
+        normals = np.arctan2(-chords[long, 0], chords[long, 1]) % (2 * np.pi)
+        directions, found = furthest(normals)
+        beyond = ((found - pmfs[long]) * directions).sum(axis=1) > unseen
+        if not beyond.any():
+            return np.asarray(pmfs[long])
+        angles, pmfs = np.concatenate([angles, normals[beyond]]), np.concatenate([pmfs, found[beyond]])
+        angles, pmfs = np.sort(angles), pmfs[np.argsort(angles)]
+    return pmfs
+
+
+def crossing(gain: Array) -> Array:
+    """The ends of the line of pmfs under which a gamble is fair: two rows, or fewer if it misses the triangle."""
+    corners = np.eye(3)
+    ends = [corners[j] for j in range(3) if gain[j] == 0]
+    for i, j in ((0, 1), (1, 2), (2, 0)):
+        if np.sign(gain[i]) * np.sign(gain[j]) < 0:
+            ends.append((gain[j] * corners[i] - gain[i] * corners[j]) / (gain[j] - gain[i]))
+    return np.array(ends if len(ends) < 3 else []).reshape(-1, 3)

@@ -1,0 +1,55 @@
+"""The function whose root the generalised Bayes rule finds."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from credal.core.bayes import generalised_bayes
+from credal.core.gambles import as_gamble
+from credal.core.model import BeliefModel, Extension
+from credal.plot.style import COLOURS, INK, Axes, add_legend, new_axes, tidy
+
+
+def bayes_root(
+    model: BeliefModel,
+    gamble: Any,
+    likelihood: Any,
+    extension: Extension = "natural",
+    *,
+    method: Literal["newton", "secant"] = "newton",
+    ax: Axes = None,
+) -> Axes:
+    """Draw ``lower(likelihood * (gamble - price))`` against the price, with the steps to its root (Walley, 1991, 6.4).
+
+    The arguments are those of `credal.generalised_bayes`. Under natural extension at lower probability zero, the
+    function is that of the beliefs which remain on the event.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> urn = cr.LowerPrevision(5, [cr.Pr(j) >= 0.1 for j in range(5)])
+    >>> bayes_root(urn, [2, 1, 0, 0, 0], [1, 1 / 2, 1 / 6, 0, 0]).get_legend().get_texts()[-1].get_text()
+    'root, 1'
+    """
+    iterates = np.array(generalised_bayes(model, gamble, likelihood, extension, method=method).iterates, dtype=float)
+    payoffs, stated = as_gamble(model.space, gamble).floats, as_gamble(model.space, likelihood, "likelihood")
+    prior, scaled = model._prepare_update(stated, extension)
+    weights = np.where(scaled.floats > 0, stated.floats, 0)
+    low, high = payoffs[weights > 0].min(), payoffs[weights > 0].max()
+    margin = 0.08 * (high - low or abs(high) or 1)
+    prices = np.union1d(np.linspace(low - margin, high + margin, 200), iterates)
+    gains = prior._minimise(weights * (payoffs - prices[:, None])).values
+    tried = gains[np.searchsorted(prices, iterates)]
+
+    ax = new_axes(ax, 6.8)
+    ax.axhline(0, color=INK, linewidth=0.7)
+    (curve,) = ax.plot(prices, gains, color=COLOURS[0], linewidth=2)
+    # From each price down to the curve, and along the tangent or secant up to the next.
+    path = np.repeat(iterates, 2), np.column_stack([0 * tried, tried]).ravel()
+    marks = {"marker": "o", "markersize": 4, "markevery": (1, 2)}
+    (steps,) = ax.plot(*path, color=COLOURS[1], linewidth=1.2, linestyle="--", **marks)
+    (root,) = ax.plot(iterates[-1], 0, "*", color=INK, markersize=12, zorder=5)
+    tidy(ax, "price", "lower(likelihood * (gamble - price))")
+    names = "lower prevision", f"{method.capitalize()} steps", f"root, {iterates[-1]:.6g}"
+    add_legend(ax, zip(names, (curve, steps, root), strict=True))
+    return ax
