@@ -10,7 +10,7 @@ import numpy as np
 from credal.core.credal_set import CredalSet
 from credal.core.gambles import as_gambles
 from credal.core.model import BeliefModel
-from credal.core.numbers import Cached, Numbers
+from credal.core.numbers import Cached
 from credal.core.pmfs import Pmfs
 from credal.core.results import Bounds
 from credal.core.space import Space, SpaceLike, as_space
@@ -64,7 +64,7 @@ class ModelStack(Cached, ABC):
 
     @abstractmethod
     def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
-        """Values (n, m) and, if `attain`, pmfs (n, m, k) for float gambles: shared (m, k), or each its own (n, m, k)."""
+        """Values (n, m) and, if `attain`, pmfs (n, m, k) for floats: shared (m, k), or each its own (n, m, k)."""
 
     @property
     @abstractmethod

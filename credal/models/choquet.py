@@ -9,7 +9,7 @@ from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers
 from credal.core.rows import Rows
 from credal.models.capacities import Capacity
-from credal.models.parameters import as_integers, over
+from credal.models.parameters import as_integers, over, rounded
 from credal.solvers.arrays import Array, is_exact
 from credal.solvers.cone import Minimum
 
@@ -40,6 +40,15 @@ class TwoMonotone(BeliefModel):
         masses, unit = self._exact_masses(order)
         values, pmfs, _ = integrate(payoffs, order, masses.astype(object), attain)
         return Minimum(over(values, unit * denominator), None if pmfs is None else over(pmfs, unit))
+
+    def _by_exact_masses(self, gambles: Array, attain: bool) -> Minimum:
+        """`_minimise` in floats, with each mass rounded last."""
+        order = np.argsort(gambles, axis=-1)
+        return integrate(gambles, order, rounded(*self._exact_masses(order)), attain)
+
+    def _box(self) -> tuple[Array, Array] | None:
+        """Floats that bound each mass from below and above, if that defines the credal set."""
+        return None
 
     def _stated_rows(self) -> Rows | None:
         return self._rows

@@ -9,7 +9,7 @@ import numpy as np
 
 from credal.models.capacities import NOISE, Capacity, additive, narrowed
 from credal.models.choquet import TwoMonotone, integrate
-from credal.models.parameters import FEW, rounded
+from credal.models.parameters import FEW
 from credal.solvers import compiler
 from credal.solvers.arrays import ACCURACY, Array, sum_error
 from credal.solvers.cone import Minimum
@@ -141,8 +141,11 @@ class Filled(TwoMonotone):
     def _surely(self, gambles: Array, attain: bool) -> Minimum:
         if self._errorless is not None:
             return self._by_sorting(self._errorless, gambles, attain)
-        order = np.argsort(gambles, axis=-1)
-        return integrate(gambles, order, rounded(*self._exact_masses(order)), attain)
+        return self._by_exact_masses(gambles, attain)
+
+    def _box(self) -> tuple[Array, Array] | None:
+        lower, upper = self._floats.box()
+        return None if self._floats.spare[0] else (lower[0], upper[0])
 
     def _capacity(self) -> Capacity:
         parts, unit = self._integers, self._integers.unit[0]

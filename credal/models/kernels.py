@@ -170,3 +170,25 @@ def window_minima(outcomes: Array, starts: Array, stops: Array, masses: Array, g
             for n in range(lanes):
                 totals[n] += mass * min(tail[n], head[n])
         values[first : first + len(part)] = totals[: len(part)]
+
+
+@kernel
+def choquet(capacity: Array, conjugate: Array, gambles: Array, values: Array) -> None:
+    """The Choquet integral against a table: of gains against the capacity, and of losses against its conjugate."""
+    width = gambles.shape[1]
+    block, better, totals = np.zeros((width, LANES)), np.empty(LANES, np.int64), np.empty(LANES)
+    for start in range(0, len(gambles), LANES):
+        part = gambles[start : start + LANES]
+        _side_by_side(part, block)
+        totals[:] = 0.0
+        for j in range(width):
+            better[:] = 0
+            for i in range(width):
+                for n in range(LANES):
+                    better[n] |= np.int64((block[i, n] > block[j, n]) | ((block[i, n] == block[j, n]) & (i > j))) << i
+            for n in range(LANES):
+                above, below = np.uintp(better[n]), np.uintp(len(capacity) - 1 - better[n])
+                gain = capacity[above ^ np.uintp(1 << j)] - capacity[above]
+                loss = conjugate[below] - conjugate[below ^ np.uintp(1 << j)]
+                totals[n] += max(block[j, n], 0.0) * gain + min(block[j, n], 0.0) * loss
+        values[start : start + len(part)] = totals[: len(part)]

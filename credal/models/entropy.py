@@ -1,0 +1,150 @@
+"""Bounds on the Shannon entropy: which method serves which model."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from credal.core.derived import Updated
+from credal.core.geometry import extreme_pmfs
+from credal.core.model import BeliefModel
+from credal.core.numbers import Numbers, show
+from credal.core.rows import Rows
+from credal.core.stack import ModelStack
+from credal.errors import CredalError, NotPolyhedralError
+from credal.models import entropy_maximum as maximum
+from credal.models import entropy_minimum as minimum
+from credal.models.capacities import MOST_OUTCOMES
+from credal.models.convex import ConvexCredalSet, solve
+from credal.models.cumulative import Cumulative
+from credal.models.entropy_maximum import entropy
+from credal.models.lower_probability import closed_form
+from credal.models.neighbourhoods import TotalVariation
+from credal.solvers.arrays import Array
+
+MOST_OUTCOMES_BY_PREVISIONS = 40
+"""Past this, one convex program finds the maximum sooner than a series of previsions does."""
+
+
+def upper_entropy(model: BeliefModel | ModelStack, base: float = math.e) -> Any:
+    """The largest Shannon entropy in a credal set, a measure of total uncertainty (Abellán and Moral, 2003).
+
+    Parameters
+    ----------
+    model : BeliefModel or ModelStack
+    base : number
+        Of the logarithm: 2 gives bits.
+
+    Returns
+    -------
+    float, or ndarray of shape (n,) for a stack
+        Within 1e-6 nats.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> round(upper_entropy(cr.ProbabilityIntervals(3, [0.5, 0, 0], [1, 1, 1]), base=2), 6)
+    1.5
+    """
+    unit = _unit(model, base)
+    if isinstance(model, BeliefModel):
+        return _greatest(model._origin) / unit
+    box = model._box()
+    return (maximum.in_hulls(_points(model))[0] if box is None else maximum.in_boxes(*box)) / unit
+
+
+def lower_entropy(model: BeliefModel | ModelStack, base: float = math.e) -> Any:
+    """The least Shannon entropy in a credal set, a measure of its randomness alone (Abellán and Moral, 2005).
+
+    The minimum is global. Finding it is a hard problem in general, and a search that is too long raises
+    `TooLargeError`. Parameters and result are as for `upper_entropy`.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> round(lower_entropy(cr.ProbabilityIntervals(3, [0, 0, 0], [0.5, 0.5, 0.5]), base=2), 6)
+    1.0
+    """
+    unit = _unit(model, base)
+    if isinstance(model, BeliefModel):
+        return _least(model._origin) / unit
+    box = model._box()
+    return (entropy(_points(model)).min(axis=1) if box is None else minimum.in_boxes(*box)) / unit
+
+
+def _unit(model: Any, base: Any) -> float:
+    if isinstance(model, BeliefModel):
+        model._raise_loss()
+    elif not isinstance(model, ModelStack):
+        raise CredalError(f"entropy is bounded for a belief model or a stack, not for {type(model).__name__}.")
+    number = Numbers.of(base, "the base").floats
+    if number.shape or not number > 1:
+        raise CredalError(f"the base is one number above 1, not {base if number.shape else show(float(number))}.")
+    return math.log(number)
+
+
+def _points(stack: ModelStack) -> Array:
+    points = stack._points()
+    assert points is not None
+    return points
+
+
+def _greatest(model: BeliefModel) -> float:
+    closed = closed_form(model)
+    if closed is not None and (box := closed._box()) is not None:
+        return float(maximum.in_boxes(box[0][None], box[1][None])[0])
+    if isinstance(model, TotalVariation):
+        return maximum.near(model._pmf.floats, float(model._distance))
+    if isinstance(model, Cumulative):
+        return maximum.between(model._lower.floats, model._upper.floats)
+    if (pmfs := model._stated_pmfs()) is not None:
+        return maximum.by_previsions(model, pmfs.floats.mean(axis=0)[None])
+    # An update on a rare event is scaled too badly for a convex solver.
+    large = model.space.size > MOST_OUTCOMES_BY_PREVISIONS and model._rational and not isinstance(model, Updated)
+    if not (large or isinstance(model, ConvexCredalSet)):
+        return maximum.by_previsions(model)
+    import cvxpy as cp
+
+    pmf, constraints = model._feasible_set() if isinstance(model, ConvexCredalSet) else _linear_constraints(model)
+    return min(max(solve(cp.Problem(cp.Maximize(cp.sum(cp.entr(pmf))), constraints)), 0.0), math.log(model.space.size))
+
+
+def _linear_constraints(model: BeliefModel) -> tuple[Any, list[Any]]:
+    import cvxpy as cp
+    from scipy.sparse import csr_array
+
+    def matrix(rows: Rows) -> Any:
+        return csr_array((rows.payoffs.floats, rows.outcomes, rows.starts), (len(rows), rows.width))
+
+    if (rows := model._stated_rows()) is not None:
+        rows = rows.unconditional()
+        pmf = point = cp.Variable(rows.width, nonneg=True)
+    else:
+        polytope = model._polytope()
+        rows, point = polytope.rows, cp.Variable(polytope.variables, nonneg=True)
+        pmf = matrix(Rows.of_forms(polytope.variables, polytope.masses, 0.0)) @ point
+    scales = np.maximum(np.abs(rows.bounds.floats), 1e-300)
+    np.maximum.at(scales, rows.lines, np.abs(rows.payoffs.floats))
+    bounded = [matrix(rows).multiply(1 / scales[:, None]) @ point >= rows.bounds.floats / scales] if len(rows) else []
+    return pmf, [cp.sum(pmf) == 1, *bounded]
+
+
+def _least(model: BeliefModel) -> float:
+    closed = closed_form(model)
+    if closed is not None and (box := closed._box()) is not None:
+        return float(minimum.in_boxes(box[0][None], box[1][None])[0])
+    if isinstance(model, TotalVariation):
+        # Moving mass from the least likely outcomes to the likeliest gives a pmf that majorises all others.
+        return float(entropy(model._by_exact_masses(-model._pmf.floats[None], True).pmfs)[0])
+    if isinstance(model, Cumulative):
+        return minimum.over_windows(model._starts, model._stops, model._masses)
+    if closed is not None and model.space.size <= MOST_OUTCOMES:
+        return minimum.over_chains(closed._capacity().floats)
+    if isinstance(model, ConvexCredalSet):
+        return minimum.in_convex_set(model)
+    if (pmfs := model._stated_pmfs()) is None and not model._rational:
+        raise NotPolyhedralError(
+            f"the least entropy of {model!r} needs its vertices or its convex constraints, and it has neither. "
+            "State it as one ConvexCredalSet."
+        )
+    return float(entropy((pmfs or extreme_pmfs(model)).floats).min())
