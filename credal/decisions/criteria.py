@@ -1,0 +1,87 @@
+"""The criteria that compare two options at a time. Each gives every option a rival that beats it, or else itself."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from credal.decisions.contest import BLOCK_ENTRIES, Contest
+from credal.solvers.arrays import Array, to_floats
+from credal.solvers.progress import track
+
+Weights = tuple[Fraction, Fraction]
+"""The weight on the upper prevision in an option's own score, and in a rival's."""
+
+
+def by_score(contest: Contest, own: Fraction, theirs: Fraction) -> Array:
+    """Keep the options whose score no rival's exceeds. A score is given by its weight on the upper prevision."""
+    everyone = np.arange(len(contest))
+    (ours, our_slacks), (rivals, their_slacks) = (scores(contest, weight) for weight in (own, theirs))
+    best = int(np.argmax(rivals - their_slacks))
+    bar, errors = rivals[best] - their_slacks[best], contest.errors
+    # Floats settle that a rounded option reaches the bar within its slack. Other close calls are redone exactly.
+    kept = ours + our_slacks >= bar
+    winners = np.where(kept, everyone, best)
+    contenders = np.flatnonzero(rivals - their_slacks + errors >= bar - errors[best])
+    close = np.abs(ours + our_slacks - bar) < errors + errors[contenders].max()
+    doubted = np.flatnonzero(close & ~(kept & (contest.tolerance > 0)))
+    if len(doubted) and len(np.union1d(doubted, contenders)) > 1:
+        rivals, their_slacks = scores(contest, theirs, contenders)
+        ours, our_slacks = scores(contest, own, doubted)
+        best = int(np.argmax(rivals - their_slacks))
+        winners[doubted] = np.where(ours + our_slacks >= rivals[best] - their_slacks[best], doubted, contenders[best])
+    return winners
+
+
+def scores(contest: Contest, optimism: Fraction, exactly: Array | None = None) -> tuple[Array, Array]:
+    """Weighted means of lower and upper previsions, and their slacks: of all in floats, or of some exactly."""
+    parts = []
+    for weight, sign in ((1 - optimism, 1), (optimism, -1)):
+        if weight and exactly is None:
+            values, slacks, _ = contest.lowers if sign > 0 else contest.uppers
+            parts.append((float(weight) * values, float(weight) * slacks))
+        elif weight and exactly is not None:
+            values, slacks, _ = contest.lower(sign * contest.rows(exactly, True), contest.margins[exactly])
+            parts.append((sign * weight * values, weight * np.array(list(map(Fraction, slacks.tolist())))))
+    values, slacks = np.sum(parts, axis=0)
+    return values, slacks
+
+
+def maximality(contest: Contest) -> Array:
+    """Keep the options that no rival beats under every pmf (Walley, 1991, section 3.9).
+
+    Any pmf under which an option does as well as a rival clears that pair. So each option meets only the rival that
+    leads it most under the pmfs seen so far, and a failed challenge gives a pmf that clears many more. Beating is
+    transitive, so beaten options are no longer needed as rivals.
+    """
+    winners = np.arange(len(contest))
+    waiting = np.argsort(-contest.uppers.values, kind="stable")
+    # The most promising go first, so that the blocks that follow have few rivals.
+    length = max(min(BLOCK_ENTRIES // len(contest), 250), 32)
+    for start in track(range(0, len(waiting), length), len(waiting) // length, "Comparing options"):
+        _challenge(contest, waiting[start : start + length], winners)
+    return winners
+
+
+def _challenge(contest: Contest, own: Array, winners: Array) -> None:
+    rivals = np.flatnonzero(winners == np.arange(len(winners)))
+    leads = contest.leads(contest.uppers.pmfs[own], own, rivals)
+    while (threatened := leads.max(axis=1, initial=0) > 0).any():
+        own, leads = own[threatened], leads[threatened]
+        strongest = leads.argmax(axis=1)
+        leads[np.arange(len(own)), strongest] = 0
+        pending, challengers = np.arange(len(own)), rivals[strongest]
+        for exactly in (False, True):
+            ours, theirs = own[pending], challengers[pending]
+            gains = contest.rows(theirs, exactly) - contest.rows(ours, exactly)
+            values, slacks, pmfs = contest.lower(gains, contest.margins[ours] + contest.margins[theirs])
+            excess = to_floats(values) - slacks
+            errors = 0 if exactly else contest.errors[ours] + contest.errors[theirs]
+            beaten = excess > errors
+            winners[ours[beaten]], leads[pending[beaten]] = theirs[beaten], 0
+            rest = pending[~beaten]
+            leads[rest] = np.minimum(leads[rest], contest.leads(pmfs[~beaten], own[rest], rivals))
+            pending = pending[~beaten & (excess > (0 if contest.tolerance else -errors))]
+            if not len(pending):
+                break
+        needed = (winners[rivals] == rivals) & (leads > 0).any(axis=0)
+        rivals, leads = rivals[needed], leads[:, needed]

@@ -1,0 +1,79 @@
+"""The game in which nature picks a pmf from a polytope, and the decision maker a mixture of options."""
+
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from credal.core.numbers import Numbers
+from credal.core.rows import Rows
+from credal.solvers import programs
+from credal.solvers.arrays import Array, common_denominator, indicator, is_exact, to_floats, zeros
+from credal.solvers.cone import Cone
+
+
+class Game:
+    """Minimise ``max(options @ p) - gamble @ p`` over the pmfs proportional to ``projection @ x``, with `rows` on x.
+
+    The program has two more variables, which share the total mass and of which the second is at least every option's
+    expectation. All gambles then have one cone, and the stakes on the options' rows are the best mixture. Answers are
+    in the arithmetic of the options.
+    """
+
+    def __init__(self, rows: Rows, projection: Numbers, options: Array) -> None:
+        self._rows, self._options, self._exact = rows, options, is_exact(options)
+        self._projection = projection.like(options)
+        self._totals = self._projection.sum(axis=0)
+        self._pmfs = self._projection / (self._totals + indicator(self._totals == 0, self._exact))
+        # Payoffs from 1/4 to 1/2 keep both shares positive.
+        spread = options.max() - options.min() or Fraction(1) if self._exact else np.ptp(options) or 1.0
+        self._base, self._unit = options.min() - spread, 4 * spread
+
+    def _scaled(self, gambles: Array) -> Array:
+        return np.asarray((gambles - self._base) / self._unit)
+
+    @cached_property
+    def _cone(self) -> Cone:
+        rows, scaled = self._rows, self._scaled(self._options)
+        gains, terms = rows.gains()
+        entries = np.zeros((len(rows) + 1 + len(scaled), rows.width + 2))
+        entries[: len(rows), :-2] = gains
+        entries[len(rows)] = [*to_floats(self._totals), -1, -1]
+        entries[len(rows) + 1 :, :-2], entries[len(rows) + 1 :, -1] = (
+            -to_floats(scaled) @ to_floats(self._projection),
+            1,
+        )
+        sizes = np.abs(entries)
+        sizes[: len(rows), :-2] = terms
+        exact, totals, projection = self._exact, self._totals, self._projection
+
+        def exact_row(i: int) -> tuple[list[int], int]:
+            if i < len(rows):
+                numerators, denominator = rows.exact_row(i)
+                return [*numerators, 0, 0], denominator
+            if not exact:
+                return common_denominator(entries[i].tolist())
+            return common_denominator(
+                [*totals, -1, -1] if i == len(rows) else [*-scaled[i - len(rows) - 1] @ projection, 0, 1]
+            )
+
+        partners = np.append(rows.partners, np.arange(len(rows), len(entries)))
+        return Cone(entries, sizes, np.zeros(len(entries)), exact_row, partners)
+
+    def solve(self, gambles: Array | None) -> tuple[Array, Array]:
+        """For each gamble, or for none, the pmf at which it falls least short, and the mixture that beats it most."""
+        objectives = zeros((1 if gambles is None else len(gambles), self._rows.width + 2), self._exact)
+        objectives[:, -1] += 1
+        if gambles is not None:
+            objectives[:, :-2] = -self._scaled(gambles) @ self._pmfs
+        weights = np.append(self._totals, indicator(np.ones(2, bool), self._exact))
+        weights = weights / weights.max()
+        exactly = programs.Weights(to_floats(weights), lambda: weights)
+        _, points, stakes = programs.minimise(self._cone, objectives, exactly, attain=True)
+        assert points is not None and stakes is not None
+        return _normalised(points[:, :-2]) @ self._pmfs.T, _normalised(stakes[:, len(self._rows) + 1 :])
+
+
+def _normalised(rows: Array) -> Array:
+    totals = rows.sum(axis=1, keepdims=True)
+    return np.asarray(rows / (totals + indicator(totals == 0, is_exact(rows))))

@@ -1,0 +1,46 @@
+"""From the forms in which users give options to labels and a checked matrix of payoffs."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from credal.core.gambles import as_gamble, as_gambles, is_pandas
+from credal.core.numbers import Numbers
+from credal.core.space import Space
+from credal.decisions.trees import Tree, strategies
+from credal.errors import CredalError
+
+_FORMS = "a dict of gambles by name, a DataFrame or array with one gamble in each row, or a decision tree"
+
+
+def as_options(space: Space, options: Any) -> tuple[Sequence[Any], Numbers]:
+    """The options' labels, and their payoffs of shape (n, k)."""
+    if isinstance(options, Tree):
+        return strategies(space, options)
+    if isinstance(options, tuple) or hasattr(options, "__next__"):
+        options = list(options)
+    if isinstance(options, Mapping | list) and not options:
+        raise CredalError("there are no options to choose from.")
+    if isinstance(options, Mapping):
+        return list(options), _named(space, options)
+    payoffs = as_gambles(space, options, "option")
+    if len(payoffs.shape) != 2 or not len(payoffs):
+        raise CredalError(f"the options have shape {payoffs.shape}. Give at least one, as {_FORMS}.")
+    if not is_pandas(options, "DataFrame"):
+        return range(len(payoffs)), payoffs
+    labels = options.index.tolist()
+    if not options.index.is_unique:
+        raise CredalError(f"two options are called {Counter(labels).most_common(1)[0][0]!r}: each needs its own name.")
+    return labels, payoffs
+
+
+def _named(space: Space, options: Mapping[Any, Any]) -> Numbers:
+    rows = []
+    for label, gamble in options.items():
+        try:
+            rows.append(as_gamble(space, gamble))
+        except CredalError as error:
+            raise CredalError(f"in the option {label!r}, {error}") from None
+    return Numbers.concatenate(rows).rearrange(lambda array: np.reshape(array, (len(rows), -1)))

@@ -1,0 +1,88 @@
+"""E-admissibility for a stack: a small matrix game for each instance and option, all solved in step."""
+
+import numpy as np
+
+from credal.core.stack import ModelStack
+from credal.solvers.arrays import Array
+
+BLOCK_ENTRIES = 2**20
+MOST_ROUNDS = 60
+
+Sides = tuple[Array, Array]
+"""The options as one's own, and as rivals."""
+
+
+def admissible(stack: ModelStack, maximal: Array, generous: Sides, listed: Sides, found: Sides) -> tuple[Array, Array]:
+    """The maximal options that are best under some pmf, and the instances left in doubt.
+
+    An option is rejected on `generous` terms, and kept on the terms `listed` by a member of an ensemble or on the terms
+    `found` by any other pmf.
+    """
+    kept, unsure, counts = maximal.copy(), np.zeros(len(stack), bool), maximal.sum(axis=1)
+    pending, points = maximal & (counts > 2)[:, None], stack._points()
+    if points is not None:
+        own, rival = (points @ options.T for options in listed)
+        best = rival.argmax(axis=2)[..., None]
+        first = np.take_along_axis(rival, best, axis=2)
+        np.put_along_axis(rival, best, -np.inf, axis=2)
+        bars = np.where(np.arange(own.shape[2]) == best, rival.max(axis=2, keepdims=True), first)
+        pending &= ~(own >= bars).any(axis=1)
+    instances, options = np.nonzero(pending)
+    order, most = np.argsort(~maximal, axis=1, kind="stable"), int(counts.max())
+    entries = len(options) * (most + 20) * stack.space.size
+    for at in np.array_split(np.arange(len(options)), 1 + entries // BLOCK_ENTRIES) if len(options) else ():
+        pairs = instances[at], options[at]
+        verdicts = _settle(stack._select(pairs[0]), pairs[1], order[pairs[0], :most], generous, found)
+        kept[pairs], unsure[pairs[0][verdicts == 0]] = verdicts > 0, True
+    return kept, unsure
+
+
+def _settle(stack: ModelStack, own: Array, rivals: Array, generous: Sides, found: Sides) -> Array:
+    """For one option of each instance: 1 with a pmf that makes it best, -1 with a mixture that beats it, or else 0."""
+    verdicts, going, pool = np.zeros(len(own), int), np.arange(len(own)), stack._points()
+    is_whole = pool is not None
+    if pool is None:
+        pool = stack._minimise(-found[0][own, None], attain=True).pmfs
+    for _ in range(1 if is_whole else MOST_ROUNDS):
+        assert pool is not None
+        gains = pool @ (found[0][own, None] - found[1][rivals]).transpose(0, 2, 1)
+        sizes = np.maximum(np.abs(gains).max(axis=(1, 2), keepdims=True), 1e-300)
+        gains = np.where((rivals == own[:, None])[:, None], 1, gains / sizes)
+        masses, weights = _play(gains)
+        witnessed = ((masses[:, None] @ gains) >= 0).all(axis=(1, 2)) & masses.any(axis=1)
+        values, pmfs, _ = stack._minimise(weights[:, None] @ generous[1][rivals] - generous[0][own, None], not is_whole)
+        verdicts[going] = np.where(witnessed, 1, -1 * ((values[:, 0] > 0) & weights.any(axis=1)))
+        if pmfs is None or not len(rest := np.flatnonzero((verdicts[going] == 0) & (pool != pmfs).any(2).all(1))):
+            break
+        going, own, rivals, stack = going[rest], own[rest], rivals[rest], stack._select(rest)
+        pool = np.concatenate([pool[rest], pmfs[rest]], axis=1)
+    return verdicts
+
+
+def _play(gains: Array) -> tuple[Array, Array]:
+    """Proposed strategies for the rows, which maximise, and the columns of games with entries from -1 to 1."""
+    count, height, width = gains.shape
+    tableaux, names = np.ones((count, height + 1, width + 1)), np.tile(np.arange(width + height), (count, 1))
+    tableaux[:, :-1, :-1], tableaux[:, -1, :-1] = gains + 2, -1
+    going = np.arange(count)
+    for _ in range(5 * (height + width)):
+        going = going[tableaux[going, -1, :-1].min(axis=1) < -1e-14]
+        if not len(going):
+            break
+        part, each = tableaux[going], np.arange(len(going))
+        entering = part[:, -1, :-1].argmin(axis=1)
+        column = part[each, :, entering]
+        usable = column[:, :-1] > 1e-11
+        leaving = np.where(usable, part[:, :-1, -1] / np.where(usable, column[:, :-1], 1), np.inf).argmin(axis=1)
+        pivot = np.maximum(column[each, leaving, None], 1e-11)
+        part[each, :, entering] = np.arange(height + 1) == leaving[:, None]
+        row = part[each, leaving] / pivot
+        part -= column[:, :, None] * row[:, None]
+        part[each, leaving] = row
+        tableaux[going] = np.clip(part, -1e100, 1e100)
+        names[going, entering], names[going, width + leaving] = names[going, width + leaving], names[going, entering]
+    duals, primals = np.zeros(names.shape), np.zeros(names.shape)
+    np.put_along_axis(duals, names[:, :width], tableaux[:, -1, :-1], axis=1)
+    np.put_along_axis(primals, names[:, width:], tableaux[:, :-1, -1], axis=1)
+    masses, weights = np.maximum(duals[:, width:], 0), np.maximum(primals[:, :width], 0)
+    return masses, weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)

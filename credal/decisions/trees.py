@@ -1,0 +1,212 @@
+"""Sequential decisions: trees of choices and observations, and the gamble that each strategy comes to."""
+
+import copy
+import itertools
+import math
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from types import MappingProxyType
+from typing import Any, Self
+
+import numpy as np
+
+from credal.core.gambles import as_event, as_gamble
+from credal.core.numbers import Numbers, present
+from credal.core.report import listing
+from credal.core.space import Space, SpaceLike, as_space
+from credal.errors import CredalError, TooLargeError
+from credal.solvers.arrays import ZERO, Array
+
+MOST_STRATEGIES = 500_000
+MOST_PAYOFFS = 2 * 10**7
+MOST_LEVELS = 200
+
+Path = tuple[Any, ...]
+Strategy = tuple[Path, ...]
+
+
+class Tree:
+    """A node and its branches. Adding or subtracting a number changes every reward below it."""
+
+    __array_ufunc__ = None
+
+    def __init__(self, branches: Mapping[Any, Any]) -> None:
+        if not isinstance(branches, Mapping) or not branches:
+            raise CredalError(f"a {type(self).__name__} node takes a dict of at least one branch.")
+        self._branches = {
+            name: branch if isinstance(branch, Tree) or callable(branch) else copy.copy(branch)
+            for name, branch in branches.items()
+        }
+        self._bonus, self._tolerance = ZERO, 0.0
+
+    @property
+    def branches(self) -> Mapping[Any, Any]:
+        return MappingProxyType(self._branches)
+
+    def _plus(self, amount: Any, sign: int) -> Self:
+        number = Numbers.of(amount, "the amount added to a tree")
+        if number.shape:
+            raise CredalError("only a number can be added to a tree. Put a gamble at its leaves instead.")
+        tree = copy.copy(self)
+        tree._bonus, tree._tolerance = self._bonus + sign * number.exact.item(), max(self._tolerance, number.tolerance)
+        return tree
+
+    def __add__(self, amount: Any) -> Self:
+        return self._plus(amount, 1)
+
+    def __sub__(self, amount: Any) -> Self:
+        return self._plus(amount, -1)
+
+    __radd__ = __add__
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} between {listing(map(repr, self._branches))}>"
+
+
+class Decision(Tree):
+    """A node of a decision tree at which the decision maker chooses (Raiffa, 1968).
+
+    Parameters
+    ----------
+    branches : dict
+        For each action, what follows: a node, a number, or a gamble on the whole space.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> bet = cr.Decision({"pass": 0, "bet": cr.Chance({"heads": 3, "tails": -1})})
+    >>> cr.decide(cr.CredalSet(["heads", "tails"], [[0.3, 0.7], [0.6, 0.4]]), bet)
+    [(('bet',),)]
+    """
+
+
+class Chance(Tree):
+    """A node of a decision tree at which the decision maker observes which event occurs (Raiffa, 1968).
+
+    Parameters
+    ----------
+    branches : dict
+        For each event, what follows: a node, a number, or a gamble on the whole space. The events are labels,
+        frozensets or predicates, and each outcome that reaches the node lies in exactly one.
+    on : str, int or callable, optional
+        A factor of a product space, or a function of the outcome. The keys of `branches` are then its values.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> cr.normal_form(4, cr.Chance({0: 10, 1: 20}, on=lambda outcome: outcome % 2) - 1)
+    {(): array([ 9., 19.,  9., 19.])}
+    """
+
+    def __init__(self, branches: Mapping[Any, Any], on: str | int | Callable[[Any], Any] | None = None) -> None:
+        super().__init__(branches)
+        self._on = on
+
+    def _events(self, space: Space) -> list[Array]:
+        if self._on is None:
+            return [as_event(space, event) for event in self._branches]
+        if callable(self._on):
+            values = list(map(self._on, space))
+            factor = as_space(list(dict.fromkeys(values)))
+            images = np.array(list(map(factor.index, values)))
+        else:
+            factor, images = space.factor(self._on)
+        return [as_event(factor, event)[images] for event in self._branches]
+
+
+def normal_form(space: SpaceLike, tree: Tree, *, exact: bool = False) -> dict[Strategy, Array]:
+    """Every strategy of a decision tree, with the gamble that it comes to (Huntley and Troffaes, 2012).
+
+    A strategy is a tuple of paths. Each lists the branches from the root to an action after which nothing is left to
+    choose. `decide` takes the tree itself, or this dict.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> act = cr.Decision({"stay": 0, "go": [5, -5]})
+    >>> cr.normal_form(["sun", "rain"], cr.Chance({"sun": act, "rain": act}))[("sun", "go"), ("rain", "stay")]
+    array([5., 0.])
+    """
+    if not isinstance(tree, Tree):
+        raise CredalError(f"a decision tree starts with a Decision or a Chance node, not {type(tree).__name__}.")
+    labels, payoffs = strategies(as_space(space), tree)
+    return dict(zip(labels, present(payoffs.stated if exact else payoffs.floats, exact), strict=True))
+
+
+def strategies(space: Space, tree: Tree) -> tuple[list[Strategy], Numbers]:
+    """The strategies of a tree, and their payoffs."""
+    walk, everything = _Walk(space), np.ones(space.require_listable(), bool)
+    walk.count(tree, everything, ())
+    labels, places = walk.expand(tree, everything, (), ZERO)
+    return labels, Numbers.derived(walk.rewards, walk.tolerance)[places]
+
+
+class _Walk:
+    """One pass counts the strategies, so that too many are refused at once, and a second lists them."""
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self._events: dict[int, list[Array]] = {}
+        self._counts: dict[tuple[int, bytes], int] = {}
+        self.rewards: list[Fraction] = []
+        self.tolerance = 0.0
+
+    def _onward(self, tree: Tree, reached: Array, path: Path) -> list[tuple[Any, Array, Path]]:
+        """Each branch that can be taken, with the outcomes that reach it and its path."""
+        events = [reached] * len(tree.branches)
+        if isinstance(tree, Chance):
+            if id(tree) not in self._events:
+                self._events[id(tree)] = tree._events(self._space)
+            events = [reached & event for event in self._events[id(tree)]]
+            covering = np.sum(events, axis=0)
+            for wrong, fault in ((covering > 1, "more than one branch"), (covering < reached, "no branch")):
+                if wrong.any():
+                    raise CredalError(f"the chance node {_where(path)} has {fault} for {self._space.describe(wrong)}.")
+        pairs = zip(tree.branches.items(), events, strict=True)
+        return [(branch, event, (*path, name)) for (name, branch), event in pairs if event.any()]
+
+    def count(self, tree: Any, reached: Array, path: Path) -> int:
+        if not isinstance(tree, Tree):
+            return 1
+        if len(path) >= MOST_LEVELS:
+            raise TooLargeError(f"a decision tree has at most {MOST_LEVELS} levels. Merge stages into one decision.")
+        if (key := (id(tree), reached.tobytes())) not in self._counts:
+            counts = [self.count(*branch) for branch in self._onward(tree, reached, path)]
+            self._counts[key] = count = math.prod(counts) if isinstance(tree, Chance) else sum(counts)
+            if count > MOST_STRATEGIES or count * len(reached) > MOST_PAYOFFS:
+                raise TooLargeError(
+                    f"the tree has more than {MOST_STRATEGIES:,} strategies or {MOST_PAYOFFS:,} payoffs. Solve its "
+                    "subtrees with model.given(event), and keep only their maximal strategies."
+                )
+        return self._counts[key]
+
+    def expand(self, tree: Any, reached: Array, path: Path, bonus: Fraction) -> tuple[list[Strategy], Array]:
+        """The strategies from here on, and for each the place among `rewards` of its payoff at each outcome reached."""
+        if not isinstance(tree, Tree):
+            return [()], self._leaf(tree, reached, path, bonus)
+        self.tolerance = max(self.tolerance, tree._tolerance)
+        onward = self._onward(tree, reached, path)
+        parts = [self.expand(*branch, bonus + tree._bonus) for branch in onward]
+        if not isinstance(tree, Chance):
+            labels = [rest or (taken,) for (*_, taken), (rests, _) in zip(onward, parts, strict=True) for rest in rests]
+            return labels, np.concatenate([places for _, places in parts])
+        places = np.zeros((1, len(reached)), np.intp)
+        for _, more in parts:
+            places = (places[:, None] + more).reshape(-1, len(reached))
+        return [sum(rests, ()) for rests in itertools.product(*(rests for rests, _ in parts))], places
+
+    def _leaf(self, reward: Any, reached: Array, path: Path, bonus: Fraction) -> Array:
+        try:
+            constant = np.isscalar(reward) or reward is None
+            numbers = Numbers.of([reward], lambda _: "it") if constant else as_gamble(self._space, reward)[reached]
+        except CredalError as error:
+            raise CredalError(f"in the reward {_where(path)}, {error}") from None
+        places = np.zeros((1, len(reached)), np.intp)
+        places[0, reached] = len(self.rewards) + np.arange(len(numbers))
+        self.rewards.extend(numbers.exact + bonus)
+        self.tolerance = max(self.tolerance, numbers.tolerance)
+        return places
+
+
+def _where(path: Path) -> str:
+    return f"after {listing(map(repr, path))}" if path else "at the root"

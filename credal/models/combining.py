@@ -1,0 +1,213 @@
+"""Models built from others: mixtures of opinions, and joint models from a marginal and conditionals."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from credal.core.derived import Derived
+from credal.core.gambles import by_position
+from credal.core.model import BeliefModel
+from credal.core.numbers import Numbers
+from credal.core.pmfs import Pmfs
+from credal.core.polytope import Polytope, add, combine, equal
+from credal.core.rows import MOST_DENSE, Rows
+from credal.core.space import Space
+from credal.errors import CredalError
+from credal.models.combining_products import require_model, strong_product
+from credal.solvers.arrays import Array
+from credal.solvers.cone import Minimum
+
+__all__ = ["marginal_extension", "mixture", "strong_product"]
+
+
+def mixture(models: Iterable[BeliefModel], weights: Any) -> BeliefModel:
+    """The linear opinion pool: each lower prevision is the weighted mean of the models' (Moral and del Sagrado, 1998).
+
+    Mixing with a vacuous model discounts an opinion.
+
+    Parameters
+    ----------
+    models : list of BeliefModel
+        All on one space.
+    weights : list of numbers
+        One for each model, non-negative, and summing to one.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> expert, ignorance = cr.CredalSet(2, [[0.5, 0.5]]), cr.LowerPrevision(2, [])
+    >>> cr.mixture([expert, ignorance], [0.75, 0.25]).bounds({0})
+    Bounds(lower=0.375, upper=0.625)
+    """
+    if not isinstance(models, Iterable) or isinstance(models, Mapping) or not (models := list(models)):
+        raise CredalError("a mixture takes a list of at least one model, and a list of their weights.")
+    _require_one_space(models, [f"model {i}" for i in range(len(models))])
+    shares = Numbers.of(weights, "the weights")
+    if shares.shape != (len(models),):
+        raise CredalError(f"give one weight for each of the {len(models)} models, not weights of shape {shares.shape}.")
+    return Mixture(models, Pmfs.checked(shares[None], lambda _: "the list of weights"))
+
+
+def marginal_extension(
+    marginal: BeliefModel, conditionals: Any, names: tuple[str, str] = ("first", "second")
+) -> BeliefModel:
+    """The least committal joint model with the given marginal and conditionals (Walley, 1991, section 6.7).
+
+    Its lower prevision is that of the conditional lower previsions. Conditioning on a value of the first variable gives
+    back its conditional model, even at probability zero.
+
+    Parameters
+    ----------
+    marginal : BeliefModel
+        Of the first variable.
+    conditionals : dict, list or function
+        For each outcome of the marginal, a model of the second variable. All are on one space.
+    names : pair of str
+        The names of the two factors of the joint space.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> weather = cr.CredalSet(["sun", "rain"], [[0.5, 0.5], [0.75, 0.25]])
+    >>> bus = {"sun": cr.CredalSet(["late", "prompt"], [[0, 1]]), "rain": cr.LowerPrevision(["late", "prompt"], [])}
+    >>> cr.marginal_extension(weather, bus, names=("weather", "bus")).marginal("bus").bounds({"late"})
+    Bounds(lower=0.0, upper=0.5)
+    """
+    space = require_model(marginal, "the marginal").space
+    if isinstance(conditionals, Mapping):
+        listed = list(conditionals.values())
+        positions = {label: i for i, label in enumerate(conditionals)}
+        models = [listed[i] for i in by_position(space, positions, "dict of conditionals")]
+    elif callable(conditionals):
+        models = list(map(conditionals, space))
+    elif isinstance(conditionals, Sequence) and len(conditionals) == space.size:
+        models = list(conditionals)
+    else:
+        raise CredalError(f"give a conditional model for each of the marginal's {space.size} outcomes, as a dict.")
+    _require_one_space(models, [f"the conditional model given {label!r}" for label in space])
+    if not isinstance(names, tuple | list) or list(map(type, names)) != [str, str] or names[0] == names[1]:
+        raise CredalError(f"names is a pair of different strings, not {names!r}.")
+    return MarginalExtension(Space.product(**{names[0]: space, names[1]: models[0].space}), marginal, *models)
+
+
+def _require_one_space(models: list[Any], titles: list[str]) -> None:
+    for model, title in zip(models, titles, strict=True):
+        require_model(model, title).space.require_same(models[0].space)
+
+
+class Mixture(Derived):
+    """All weighted means of one pmf from each credal set."""
+
+    def __init__(self, models: list[BeliefModel], weights: Pmfs) -> None:
+        used = weights.floats[0] > 0
+        super().__init__(models[0].space, *(model for model, use in zip(models, used, strict=True) if use))
+        self._weights = weights.numbers[0, used]
+        self._exact = self._rational and any(model.exact for model in models)
+
+    @property
+    def _tolerance(self) -> float:
+        return max(super()._tolerance, self._weights.tolerance)
+
+    @cached_property
+    def _possible(self) -> Array:
+        return np.asarray(np.any([model._possible for model in self._operands], axis=0))
+
+    def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
+        values: Any = 0
+        pmfs: Any = 0
+        for weight, model in zip(self._weights.like(gambles), self._operands, strict=True):
+            minimum = model._minimise(gambles, attain)
+            values = values + weight * minimum.values
+            pmfs = pmfs + weight * minimum.pmfs if attain else None
+        return Minimum(values, pmfs)
+
+    def _polytope(self) -> Polytope:
+        parts, weights = Polytope.side_by_side([model._polytope() for model in self._operands]), self._weights.exact
+        first = add(parts[0].masses)
+        shares = (
+            equal(add(part.masses), combine([(weight / weights[0], first)]))
+            for part, weight in zip(parts[1:], weights[1:], strict=True)
+        )
+        masses = list(map(add, zip(*(part.masses for part in parts), strict=True)))
+        joined = replace(parts[0], masses=masses, tolerance=self._tolerance)
+        return joined.subject_to(form for pair in shares for form in pair)
+
+
+class MarginalExtension(Derived):
+    """A marginal model, and then a conditional model for each of its outcomes."""
+
+    _layered = True
+
+    @property
+    def _conditionals(self) -> tuple[BeliefModel, ...]:
+        return self._operands[1:]
+
+    @cached_property
+    def _possible(self) -> Array:
+        return np.ravel(self._source._possible[:, None] & [model._possible for model in self._conditionals])
+
+    @cached_property
+    def _groups(self) -> dict[BeliefModel, list[int]]:
+        """The outcomes that share each conditional model, so that it is asked once."""
+        groups: dict[BeliefModel, list[int]] = {}
+        for position, model in enumerate(self._conditionals):
+            groups.setdefault(model, []).append(position)
+        return groups
+
+    def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
+        count, width = len(gambles), self.space.factors[1].size
+        sections = gambles.reshape(count, len(self._conditionals), width)
+        inner, pmfs = np.empty(sections.shape[:2], gambles.dtype), np.empty(sections.shape, gambles.dtype)
+        for model, at in self._groups.items():
+            minimum = model._minimise(np.take(sections, at, axis=1).reshape(-1, width), attain)
+            inner[:, at] = minimum.values.reshape(count, len(at))
+            if minimum.pmfs is not None:
+                pmfs[:, at] = minimum.pmfs.reshape(count, len(at), width)
+        values, outer, _ = self._source._minimise(inner, attain)
+        return Minimum(
+            values, (pmfs * outer[:, :, None]).reshape(gambles.shape) if attain and outer is not None else None
+        )
+
+    def _stated_rows(self) -> Rows | None:
+        size, width = self.space.size, self.space.factors[1].size
+        stated = [rows for model in self._operands if (rows := model._stated_rows()) is not None]
+        if len(stated) < len(self._operands) or size * (len(stated[0]) + len(stated)) > MOST_DENSE:
+            return None
+        parts = [stated[0].pulled_back(np.arange(size) // width)]
+        for start, rows in zip(range(0, size, width), stated[1:], strict=True):
+            events = np.zeros((1 + len(rows.events), size), bool)
+            events[0], events[1:, start : start + width] = True, rows.events
+            parts.append(replace(rows, width=size, outcomes=rows.outcomes + start, events=events, given=rows.given + 1))
+        return Rows.concatenate(size, parts)
+
+    def _polytope(self) -> Polytope:
+        marginal, *parts = Polytope.side_by_side([model._polytope() for model in self._operands])
+        shares = (equal(add(part.masses), mass) for part, mass in zip(parts, marginal.masses, strict=True))
+        joined = replace(marginal, masses=[mass for part in parts for mass in part.masses])
+        return joined.subject_to(form for pair in shares for form in pair)
+
+    def _layer(self, event: Array) -> BeliefModel:
+        # The event is avoided by avoiding the outcomes that force it, and its sections above the others. A conditional
+        # model says nothing about the event if its outcome can have positive probability meanwhile.
+        sections = event.reshape(len(self._conditionals), -1)
+        pairs = list(zip(self._conditionals, sections, strict=True))
+        forcing = np.array([section.any() and model._is_positive(section) for model, section in pairs])
+        marginal = self._source._layer(forcing)
+        conditionals = (
+            model._layer(section) if section.any() and _occurs_without(marginal, position, forcing) else model
+            for position, (model, section) in enumerate(pairs)
+        )
+        return MarginalExtension(self.space, marginal, *conditionals)
+
+
+def _occurs_without(layer: BeliefModel, position: int, avoided: Array) -> bool:
+    """Whether some pmf of a layer gives the outcome positive probability, and the event none."""
+    if avoided[position] or not layer._layered:
+        return not avoided[position]
+    either = avoided | (np.arange(len(avoided)) == position)
+    if not layer._is_positive(either, upper=True):
+        return False
+    return not layer._given(Numbers(either.astype(float)), "regular")._is_positive(avoided)
