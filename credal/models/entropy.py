@@ -11,7 +11,7 @@ from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers, show
 from credal.core.rows import Rows
 from credal.core.stack import ModelStack
-from credal.errors import CredalError, NotPolyhedralError
+from credal.errors import CredalError, NotPolyhedralError, TooLargeError
 from credal.models import entropy_maximum as maximum
 from credal.models import entropy_minimum as minimum
 from credal.models.capacities import MOST_OUTCOMES
@@ -140,11 +140,7 @@ def _least(model: BeliefModel) -> float:
         return minimum.over_windows(model._starts, model._stops, model._masses)
     if closed is not None and model.space.size <= MOST_OUTCOMES:
         return minimum.over_chains(closed._capacity().floats)
-    if isinstance(model, ConvexCredalSet):
-        return minimum.in_convex_set(model)
-    if (pmfs := model._stated_pmfs()) is None and not model._rational:
-        raise NotPolyhedralError(
-            f"the least entropy of {model!r} needs its vertices or its convex constraints, and it has neither. "
-            "State it as one ConvexCredalSet."
-        )
-    return float(entropy((pmfs or extreme_pmfs(model)).floats).min())
+    try:
+        return float(entropy((model._stated_pmfs() or extreme_pmfs(model)).floats).min())
+    except (NotPolyhedralError, TooLargeError):
+        return minimum.by_previsions(model)

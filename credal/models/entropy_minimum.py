@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from credal.core.model import BeliefModel
 from credal.core.stack import blocks
 from credal.errors import TooLargeError
-from credal.models.convex import ConvexCredalSet, solve
 from credal.models.entropy_maximum import GAP, entropy, terms
 from credal.models.filling import Filling
 from credal.solvers.arrays import Array
@@ -15,8 +15,11 @@ from credal.solvers.progress import track
 
 MOST_ENTRIES_SEARCHED = 10**8
 """The boxes tried for one model, times its outcomes."""
-MOST_CONVEX_PROGRAMS = 5000
+MOST_OUTCOMES_BY_PREVISIONS = 100
+MOST_BOXES = 2000
+MOST_PMFS_PER_BOX = 4
 PENALTY = 100.0
+_TIGHT = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
 
 
 class _Boxes(NamedTuple):
@@ -32,7 +35,7 @@ class _Boxes(NamedTuple):
 
 
 Relaxation = Callable[[Array, _Boxes], tuple[Array, Array | float]]
-"""Gives the pmfs that minimise linear forms on boxes, and the penalties of those that lie outside."""
+"""Gives the pmfs that minimise linear forms on boxes, and how far above their values the true minima surely lie."""
 Splitter = Callable[[_Boxes, Array, Array], _Boxes]
 """Cuts each box in two, at a mass for one outcome."""
 
@@ -57,10 +60,7 @@ def _branch_and_bound(lower: Array, upper: Array, relax: Relaxation, split: Spli
             continue
         np.add.at(tried, boxes.owners, 1)
         if tried[boxes.owners].max() > most:
-            raise TooLargeError(
-                f"the search for the least entropy goes past the limit of {most:,} steps on {width:,} outcomes. "
-                "Map the model to a coarser space first."
-            )
+            raise _too_long(f"{most:,} steps on {width:,} outcomes")
         starts, widths = terms(boxes.lower), boxes.upper - boxes.lower
         slopes = (terms(boxes.upper) - starts) / np.where(widths > 0, widths, 1)
         pmfs, penalties = relax(slopes, boxes)
@@ -113,27 +113,42 @@ def _in_boxes(lower: Array, upper: Array) -> Array:
     return _branch_and_bound(lower, upper, relax, split, MOST_ENTRIES_SEARCHED // width, 2**16)
 
 
-def in_convex_set(model: ConvexCredalSet) -> float:
-    """For convex constraints. Leaving a box costs a penalty and is not forbidden, so every program has an interior."""
-    import cvxpy as cp
+def by_previsions(model: BeliefModel) -> float:
+    """For any model. A linear program mixes the pmfs found so far, and its prices give a gamble that finds another."""
+    from scipy.optimize import linprog
 
-    width, (pmf, constraints) = model.space.size, model._feasible_set()
-    slope, low, high = (cp.Parameter(width) for _ in range(3))
-    penalty = PENALTY * cp.sum(cp.pos(low - pmf) + cp.pos(pmf - high))
-    problem = cp.Problem(cp.Minimize(slope @ pmf + penalty), constraints)
+    width = model.space.size
+    if width > MOST_OUTCOMES_BY_PREVISIONS:
+        raise _too_long(f"{MOST_OUTCOMES_BY_PREVISIONS} outcomes, for a model whose vertices cannot be listed")
+    ends, found, _ = model._minimise(np.vstack([np.eye(width), -np.eye(width)]), attain=True)
+    points = list(np.asarray(found))
 
     def relax(slopes: Array, boxes: _Boxes) -> tuple[Array, float]:
-        slope.value, low.value, high.value = slopes[0], boxes.lower[0], boxes.upper[0]
-        solve(problem)
-        return np.maximum(pmf.value, 0)[None], float(penalty.value)
+        limits = np.append(-boxes.lower[0], boxes.upper[0])
+        for _ in range(MOST_PMFS_PER_BOX):
+            # Leaving the box costs a penalty and is not forbidden, so the program is feasible from the start.
+            known = np.array(points)
+            costs, sides = np.append(known @ slopes[0], PENALTY), np.vstack([-known.T, known.T])
+            rows, total = np.hstack([sides, -np.ones((2 * width, 1))]), [[1] * len(known) + [0]]
+            mixed = linprog(costs, rows, limits, total, [1], options=_TIGHT)
+            if not mixed.success:
+                raise _too_long("the solver's accuracy")
+            weights, prices = np.maximum(mixed.x[:-1], 0), np.maximum(-mixed.ineqlin.marginals, 0)
+            values, pmfs, _ = model._minimise(slopes + prices[width:] - prices[:width], attain=True)
+            floor = values[0] - prices @ limits
+            if mixed.fun - floor <= GAP / 2:
+                break
+            points.extend(np.asarray(pmfs))
+        pmf = weights @ known / weights.sum()
+        return pmf[None], floor - slopes[0] @ pmf
 
     def split(boxes: _Boxes, outcomes: Array, masses: Array) -> _Boxes:
         chosen = np.arange(width) == outcomes[:, None]
         middles = (boxes.lower[chosen] + boxes.upper[chosen]) / 2
-        return _halves(boxes, chosen, chosen, 0.8 * masses + 0.2 * middles)
+        inside = np.clip(masses, boxes.lower[chosen], boxes.upper[chosen])
+        return _halves(boxes, chosen, chosen, 0.8 * inside + 0.2 * middles)
 
-    lower, upper = model.bounds(np.eye(width))
-    return float(_branch_and_bound(lower[None], upper[None], relax, split, MOST_CONVEX_PROGRAMS, 0)[0])
+    return float(_branch_and_bound(ends[None, :width], -ends[None, width:], relax, split, MOST_BOXES, 0)[0])
 
 
 def over_chains(capacity: Array) -> float:
@@ -160,3 +175,9 @@ def over_windows(starts: Array, stops: Array, masses: Array) -> float:
     for end, first in track(enumerate(firsts.tolist(), 1), len(firsts), "Minimising entropy"):
         best[end] = (best[first:end] + terms(totals[end] - totals[first:end])).min()
     return max(float(best[-1]), 0.0)
+
+
+def _too_long(limit: str) -> TooLargeError:
+    return TooLargeError(
+        f"the search for the least entropy goes past the limit of {limit}. Map the model to a coarser space first."
+    )

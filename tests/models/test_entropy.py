@@ -1,0 +1,75 @@
+import math
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from closed_forms import KINDS, STYLES, case
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import entropy
+
+import credal as cr
+
+pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+
+
+def greatest_in_hull(points):
+    weights = cp.Variable(len(points), nonneg=True)
+    return cp.Problem(cp.Maximize(cp.sum(cp.entr(weights @ points))), [cp.sum(weights) == 1]).solve()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@settings(max_examples=8)
+@given(seed=st.integers(0, 10**6), k=st.integers(1, 5), style=st.sampled_from(STYLES))
+def test_entropy_bounds_are_those_of_the_hull_of_the_vertices(kind, seed, k, style):
+    model, exact, program = case(kind, seed, k, style)
+    vertices = program.to_credal_set().vertices.astype(float)
+    least, greatest = entropy(vertices, axis=1).min(), greatest_in_hull(vertices)
+    for same in (model, exact, program, cr.CredalSet(k, vertices)):
+        assert cr.lower_entropy(same) == pytest.approx(least, abs=1e-6)
+        assert cr.upper_entropy(same) == pytest.approx(greatest, abs=1e-6)
+
+
+@pytest.mark.parametrize(("members", "k", "spread"), [(3, 6, 1), (12, 3, 1), (4, 6, 0.02)])
+def test_stacks_agree_with_a_convex_solver_and_with_their_vertices(members, k, spread):
+    rows = np.random.default_rng(0).dirichlet(np.full(k, spread), (12, members))
+    for stack in (cr.CredalSet.stack(k, rows), cr.ProbabilityIntervals.stack(k, rows.min(axis=1), rows.max(axis=1))):
+        vertices = [model.to_credal_set().vertices for model in stack]
+        assert np.allclose(cr.upper_entropy(stack), list(map(greatest_in_hull, vertices)), atol=1e-6)
+        assert np.allclose(cr.lower_entropy(stack, 2), [entropy(v, axis=1, base=2).min() for v in vertices], atol=1e-6)
+
+
+def test_equal_intervals_need_no_search_among_their_symmetries():
+    model = cr.ProbabilityIntervals(200, np.zeros(200), np.full(200, 0.03))
+    assert cr.lower_entropy(model) == pytest.approx(entropy([0.03] * 33 + [0.01]), abs=1e-6)
+    assert cr.upper_entropy(model) == pytest.approx(math.log(200))
+
+
+def test_convex_program_agrees_with_the_closed_form_on_many_outcomes():
+    rng = np.random.default_rng(1)
+    pmf, running = rng.dirichlet(np.ones(60)), rng.dirichlet(np.ones(60), 2).cumsum(axis=1)
+    for model in (cr.TotalVariation(60, pmf, 0.1), cr.PBox(60, running.min(axis=0), running.max(axis=0))):
+        assert cr.upper_entropy(model | model) == pytest.approx(cr.upper_entropy(model), abs=1e-6)
+    stated = cr.LowerPrevision(60, [cr.E(np.eye(60)) >= 0.9 * pmf])
+    assert cr.upper_entropy(stated) == pytest.approx(cr.upper_entropy(cr.LinearVacuous(60, pmf, 0.1)), abs=1e-6)
+
+
+def test_entropy_on_a_disc_is_extreme_on_its_circle():
+    centre, angles = np.array([0.5, 0.3, 0.2]), np.linspace(0, 2 * np.pi, 20_000)
+    axes = np.array([[1, -1, 0] / np.sqrt(2), [1, 1, -2] / np.sqrt(6)])
+    circle = centre + 0.1 * np.c_[np.cos(angles), np.sin(angles)] @ axes
+    disc = cr.ConvexCredalSet(3, lambda p: [cp.norm(p - centre) <= 0.1])
+    assert cr.lower_entropy(disc) == pytest.approx(entropy(circle, axis=1).min(), abs=1e-6)
+    assert cr.upper_entropy(disc) == pytest.approx(entropy(circle, axis=1).max(), abs=1e-6)
+    updated = disc.given(likelihood=[1, 0.5, 0.25])
+    assert cr.upper_entropy(updated) == pytest.approx(entropy(circle * [1, 0.5, 0.25], axis=1).max(), abs=1e-6)
+    assert cr.lower_entropy(updated) == pytest.approx(entropy(circle * [1, 0.5, 0.25], axis=1).min(), abs=1e-6)
+
+
+def test_bad_input_is_named():
+    with pytest.raises(cr.CredalError, match="base"):
+        cr.upper_entropy(cr.Vacuous(2), base=1)
+    with pytest.raises(cr.CredalError, match="not for list"):
+        cr.lower_entropy([0.5, 0.5])
+    with pytest.raises(cr.SureLossError):
+        cr.upper_entropy(cr.LowerPrevision(2, [cr.Pr(0) >= 0.7, cr.Pr(1) >= 0.7]))
