@@ -1,0 +1,150 @@
+"""Base measures: products of distributions on the line, and probabilities of labels."""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from credal.core.gambles import is_pandas
+from credal.core.numbers import Numbers
+from credal.core.pmfs import Pmfs
+from credal.core.reading import read
+from credal.core.space import Space
+from credal.errors import CredalError, ZeroProbabilityError
+from credal.nonparametric.inputs import as_points, as_whole
+from credal.nonparametric.regions import Coordinate, Corner
+from credal.solvers.arrays import ZERO, Array, zeros
+
+
+@dataclass(frozen=True)
+class Uniform:
+    """The uniform distribution on the unit cube, as a base measure (Ferguson, 1973) whose masses are exact.
+
+    Examples
+    --------
+    >>> from credal.nonparametric import Flow, below
+    >>> Flow([below(("1/2", "1/3"))]).masses(Uniform(2))
+    (Fraction(1, 6), Fraction(5, 6))
+    """
+
+    dim: int = 1
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dim", as_whole(self.dim, "the dimension"))
+
+
+class Labelled:
+    """Probabilities of labels."""
+
+    dim = None
+    rational = True
+
+    def __init__(self, table: Mapping[Any, Any]) -> None:
+        self.labels = as_points(Space(list(table)).labels, None)
+        numbers = Numbers.of(np.fromiter(table.values(), dtype=object), "the base")
+        self.probabilities = Pmfs.checked(numbers, lambda _: "the base").exact
+        self.in_floats = any(isinstance(number, float) for number in numbers.stated)
+
+    def atoms(self, points: Array) -> Array:
+        table = dict(zip(self.labels, self.probabilities, strict=True))
+        return np.array([table.get(label, ZERO) for label in points], dtype=object)
+
+    def supports(self, points: Array) -> Array:
+        possible = set(self.labels[self.probabilities > 0])
+        return np.array([label in possible for label in points.tolist()], dtype=bool)
+
+
+class Product:
+    """Independent coordinates, each a frozen scipy distribution, or None for the uniform one."""
+
+    def __init__(self, marginals: list[Any]) -> None:
+        self.marginals, self.dim = marginals, len(marginals)
+        self.rational = all(marginal is None for marginal in marginals)
+        self.in_floats = not self.rational
+
+    def cdf(self, corners: list[Corner]) -> Callable[[Corner], Fraction]:
+        """The distribution function, on the grid that the corners span."""
+        axes = zip(self.marginals, zip(*corners, strict=True), strict=True)
+        tables = [_cdf_table(marginal, sorted(set(axis))) for marginal, axis in axes]
+        return lambda corner: math.prod(map(dict.__getitem__, tables[1:], corner[1:]), start=tables[0][corner[0]])
+
+    def atoms(self, points: Array) -> Array:
+        if not all(map(is_discrete, self.marginals)):
+            return zeros(len(points), exact=True)
+        masses = (map(Fraction, m.pmf(column).tolist()) for m, column in zip(self.marginals, points.T, strict=True))
+        return np.array(list(map(math.prod, zip(*masses, strict=True))), dtype=object)
+
+    def supports(self, points: Array) -> Array:
+        return np.logical_and.reduce(list(map(_supports, self.marginals, points.T)))  # type: ignore[no-any-return]
+
+
+Base: TypeAlias = Labelled | Product
+
+
+def is_discrete(marginal: Any) -> bool:
+    """Whether a frozen distribution has a mass function rather than a density."""
+    return marginal is not None and hasattr(marginal.dist, "pmf")
+
+
+def _supports(marginal: Any, values: Array) -> Array:
+    if is_discrete(marginal):
+        return np.asarray(marginal.logpmf(values) > -np.inf)
+    low, high = (0, 1) if marginal is None else marginal.support()
+    return np.asarray((low <= values) & (values <= high))
+
+
+def _cdf_table(marginal: Any, axis: list[Coordinate]) -> dict[Coordinate, Fraction]:
+    if marginal is None:
+        values = [Fraction(1) if x > 1 else min(max(read(x.stated), ZERO), Fraction(1)) for x in axis]
+    else:
+        # Each tail is taken from its own side, where it has all its digits.
+        tails = zip(marginal.cdf(axis).tolist(), marginal.sf(axis).tolist(), strict=True)
+        values = [Fraction(left) if left <= right else 1 - Fraction(right) for left, right in tails]
+    return dict(zip(axis, itertools.accumulate(values, max), strict=True))
+
+
+def as_base(base: Any, exact: bool = False) -> Base:
+    """A base measure from any of the forms in which users give one."""
+    if isinstance(base, Mapping) or is_pandas(base, "Series"):
+        measure: Base = Labelled(dict(base))
+    elif isinstance(base, Base):
+        measure = base
+    else:
+        parts = base if isinstance(base, list | tuple) and base else [base]
+        measure = Product([marginal for part in parts for marginal in _as_marginals(part)])
+    if exact and not measure.rational:
+        raise CredalError("exact=True needs a base with rational masses: Uniform, or a dict of probabilities.")
+    return measure
+
+
+def _as_marginals(part: Any) -> list[Any]:
+    if isinstance(part, Uniform):
+        return [None] * part.dim
+    from scipy.stats import rv_continuous, rv_discrete
+
+    if isinstance(part, rv_continuous | rv_discrete) and not part.numargs:
+        part = part.freeze()
+    if not isinstance(getattr(part, "dist", None), rv_continuous | rv_discrete):
+        raise CredalError(
+            "a base is a frozen scipy.stats distribution on the line, such as expon(scale=10), a list of them, "
+            f"Uniform(dim), or a dict from label to probability, not {type(part).__name__}."
+        )
+    with np.errstate(invalid="ignore"):
+        low = part.support()[0]
+    if np.ndim(low) or np.isnan(low):
+        raise CredalError(f"the parameters of the base {part.dist.name} must be single numbers in their valid range.")
+    return [part]
+
+
+def require_supported(base: Base, points: Array) -> None:
+    """Refuse a point that the base rules out."""
+    if not (supported := base.supports(points)).all():
+        point = points[np.argmin(supported)]
+        shown = point if base.dim is None else point.item() if base.dim == 1 else tuple(point.tolist())
+        raise ZeroProbabilityError(
+            f"the observation {shown!r} has probability zero: it is outside the support of the base. Use a wider base."
+        )

@@ -1,0 +1,72 @@
+"""What the laws of finitely many cell masses share."""
+
+from abc import ABC, abstractmethod
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from credal.core.gambles import as_gambles
+from credal.core.space import Space
+from credal.errors import ZeroProbabilityError
+from credal.nonparametric.inputs import Updatable, as_draws
+from credal.nonparametric.weights import logarithm, plain
+from credal.solvers.arrays import Array
+
+
+class CellPrior(Updatable, ABC):
+    """The joint law of the masses of the cells of a flow."""
+
+    _exact: bool
+    _size: int
+    """The number of cells."""
+
+    @property
+    def exact(self) -> bool:
+        """Whether answers are fractions rather than floats."""
+        return self._exact
+
+    @abstractmethod
+    def _expected(self) -> Array:
+        """The expected mass of each cell."""
+
+    @abstractmethod
+    def _weight(self) -> Array:
+        """The evidence, as an array of one weight."""
+
+    @abstractmethod
+    def _draw(self, draws: int, rng: np.random.Generator) -> Array:
+        """Rows of cell masses."""
+
+    @cached_property
+    def masses(self) -> Array:
+        """The expected mass of each cell, which is the probability that the next observation falls in it."""
+        masses = self._expected()
+        masses.flags.writeable = False
+        return masses
+
+    def mean(self, gamble: Any) -> Any:
+        """The expectation of a gamble on the cell of the next observation, or of a batch of gambles."""
+        values = as_gambles(Space(self._size), gamble).like(self.masses) @ self.masses
+        return values.item() if isinstance(values, np.generic) else values
+
+    @property
+    def evidence(self) -> Any:
+        """The prior probability of all observations so far, in the order seen. See `log_evidence` for many."""
+        return plain(self._weight()).item()
+
+    @property
+    def log_evidence(self) -> float:
+        """The logarithm of the evidence, which does not underflow."""
+        weight = self._weight()[0]
+        return logarithm(weight) if isinstance(weight, Fraction) else float(weight)
+
+    def sample(self, draws: int, *, rng: Any = None) -> Array:
+        """Random cell masses, of shape ``(draws, cells)``. `rng` is a seed or a NumPy generator."""
+        return self._draw(as_draws(draws, self._size), np.random.default_rng(rng))
+
+    def _impossible(self) -> ZeroProbabilityError:
+        return ZeroProbabilityError(
+            f"the counts have probability zero under {self!r}: no path gives mass to every cell that was observed."
+        )

@@ -1,0 +1,191 @@
+"""Rank-sum, sign and signed-rank comparisons under the imprecise Dirichlet process.
+
+A posterior draw is a Kaplan-Meier curve in which each unit has an Exp(1) weight and the base a Gamma(s) weight
+(Lo, 1993). Wherever the base's weight lies, that curve stays between two extremes, and the bounds follow from them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from credal.core.numbers import TOLERANCE, show
+from credal.core.report import Report, Reported
+from credal.core.results import Bounds
+from credal.nonparametric.beta import Beta
+from credal.nonparametric.inputs import as_level, as_whole
+from credal.nonparametric.lifetimes import Lifetimes, distinct, later, merged
+from credal.solvers.arrays import Array
+from credal.solvers.threads import run_blocks
+
+RISK = 1e-6
+"""The chance that simulation error is larger than a decision allows for."""
+_LEAST_WEIGHT = 1e-200
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison(Reported):
+    """What the data say about a probability theta, such as P(X < W), over all priors (Benavoli et al., 2015).
+
+    Attributes
+    ----------
+    mean : Bounds
+        The least and greatest posterior expectation of theta.
+
+    Examples
+    --------
+    >>> from credal.nonparametric import ImpreciseDirichletProcess
+    >>> comparison = ImpreciseDirichletProcess(s=1).observe([2, -1, 3, 0, 4, 1]).sign()
+    >>> comparison.probability, comparison.decision(0.8), comparison.decision(0.9)
+    (Bounds(lower=0.8125, upper=0.96875), True, None)
+    """
+
+    mean: Bounds
+    _subject: str = field(repr=False)
+    _compute: Callable[[], tuple[Bounds, Bounds]] = field(repr=False)
+
+    @cached_property
+    def _probabilities(self) -> tuple[Bounds, Bounds]:
+        return self._compute()
+
+    @property
+    def probability(self) -> Bounds:
+        """The least and greatest posterior probability that theta exceeds 1/2. Any simulation runs on first use."""
+        return self._probabilities[0]
+
+    @property
+    def assured(self) -> Bounds:
+        """`probability`, widened so that simulation error puts each side too far in with chance at most 1e-6."""
+        return self._probabilities[1]
+
+    def decision(self, level: Any = 0.95) -> bool | None:
+        """True if theta exceeds 1/2 with probability above `level` under every prior, and False if under none.
+
+        None if that depends on the prior, or if the draws were too few to tell: the decision rests on `assured`.
+        """
+        threshold = as_level(level)
+        threshold += TOLERANCE * min(threshold, 1 - threshold)  # A tie, within rounding, does not exceed.
+        return True if self.assured.lower > threshold else None if self.assured.upper > threshold else False
+
+    def _report(self) -> Report:
+        lines = [("mean of theta", self.mean), ("P(theta > 1/2)", self.probability)]
+        lines += [("  with simulation error", self.assured)] * (self.assured != self.probability)
+        verdict = {True: "Yes", False: "No", None: "Undecided"}[self.decision()]
+        return [
+            f"theta is {self._subject}, with ties counted half.",
+            [["", "lower", "upper"], *([title, *(show(x, 4) for x in pair)] for title, pair in lines)],
+            f"Does theta exceed 1/2 with probability above 0.95? {verdict}.",
+        ]
+
+
+class Sample(NamedTuple):
+    """Weights at distinct times, with a column for each draw. A last row at infinity holds nothing."""
+
+    times: Array
+    deaths: Array
+    censored: Array
+    strength: Any
+
+    @staticmethod
+    def of(data: Lifetimes, strength: Any) -> "Sample":
+        """The counts themselves, which give expectations. They are fractions if the strength is one."""
+        times = np.append(distinct(merged(*data)), np.inf)
+        counts = (-np.diff(later(part, times), prepend=len(part))[:, None] for part in data)
+        deaths, censored = (part.astype(object if isinstance(strength, Fraction) else float) for part in counts)
+        return Sample(times, deaths, censored, strength)
+
+    def drawn(self, draws: int, rng: np.random.Generator) -> "Sample":
+        deaths, censored = (rng.standard_gamma(c.astype(float), (len(c), draws)) for c in (self.deaths, self.censored))
+        strength = np.maximum(rng.standard_gamma(float(self.strength), draws), _LEAST_WEIGHT)
+        return Sample(self.times, deaths, censored, strength)
+
+    def shares(self) -> tuple[Array, Array]:
+        """At each time, the least probability of one unit's weight, and the weight at risk."""
+        at_risk = np.cumsum((self.deaths + self.censored)[::-1], axis=0)[::-1]
+        total = at_risk + self.strength
+        # A censored unit hands its probability on to those still at risk, the base among them.
+        return np.cumprod(np.concatenate([1 / total[:1], 1 + self.censored[:-1] / total[1:]]), axis=0), at_risk
+
+
+def _rank_sum(first: Sample, second: Sample) -> tuple[Array, Array]:
+    curves = [(sample.times, share * sample.deaths, share * at_risk) for sample in (first, second)
+              for share, at_risk in [sample.shares()]]  # fmt: skip
+    least = []
+    for (times, jumps, _), (others, other_jumps, alive) in (curves, curves[::-1]):
+        nearest = np.searchsorted(others, times)
+        tied = np.flatnonzero(others[nearest] == times)
+        least.append((jumps * alive[nearest]).sum(axis=0) - (jumps[tied] * other_jumps[nearest[tied]]).sum(axis=0) / 2)
+    return least[0], 1 - least[1]
+
+
+def _positive_pairs(sample: Sample) -> Array:
+    """The weight of the ordered pairs with a positive sum, plus half of those with sum zero."""
+    above = np.cumsum(sample.deaths[::-1], axis=0)[::-1]
+    left, right = (np.searchsorted(sample.times, -sample.times[:-1], side) for side in ("left", "right"))
+    return np.asarray((sample.deaths[:-1] * (above[left] + above[right])).sum(axis=0) / 2)
+
+
+def _signed_rank(sample: Sample) -> tuple[Array, Array]:
+    observed = sample.deaths.sum(axis=0)
+    total = observed + sample.strength
+    lower = _positive_pairs(sample) / total / total
+    return lower, lower + 1 - (observed / total) ** 2
+
+
+def _simulate(theta: Callable[..., Any], samples: list[Sample], draws: int, seed: int) -> tuple[Bounds, Bounds]:
+    rows = sum(len(sample.times) for sample in samples)
+    starts = range(0, draws, 1 + 2**16 // rows)
+    hits: list[Array] = []
+
+    def work(blocks: slice) -> None:
+        total = np.zeros(2, int)
+        for start in starts[blocks]:
+            rng = np.random.default_rng([seed, start])
+            lower, upper = theta(*(sample.drawn(min(starts.step, draws - start), rng) for sample in samples))
+            # Where rounding hides the side of 1/2, each bound takes the cautious one.
+            total += np.count_nonzero(lower > 0.5 + TOLERANCE), np.count_nonzero(upper > 0.5 - TOLERANCE)
+        hits.append(total)
+
+    run_blocks(work, len(starts), 5e-8 * rows * starts.step)
+    low, high = np.sum(hits, axis=0).tolist()
+    # One imagined draw against each bound keeps an estimate from claiming certainty. Then Clopper and Pearson (1934).
+    estimate = Bounds(low / (draws + 1), (high + 1) / (draws + 1))
+    return estimate, Bounds(Beta(low, draws - low + 1).ppf(RISK), Beta(high + 1, draws - high).ppf(1 - RISK))
+
+
+def _simulation(theta: Callable[..., Any], samples: list[Sample], draws: Any, rng: Any) -> Any:
+    seed = int(np.random.default_rng(rng).integers(2**63))
+    return partial(_simulate, theta, samples, as_whole(draws, "the number of draws"), seed)
+
+
+def rank_sum(first: Sample, second: Sample, draws: Any, rng: Any) -> Comparison:
+    mean = Bounds(*(bound.item() for bound in _rank_sum(first, second)))
+    subject = "the probability that a unit of the first group is less than one of the second"
+    return Comparison(mean, subject, _simulation(_rank_sum, [first, second], draws, rng))
+
+
+def _signs(sample: Sample) -> list[Any]:
+    """The numbers of negative, zero and positive differences."""
+    return [sample.deaths[np.sign(sample.times) == side].sum(axis=0).item() for side in (-1, 0, 1)]
+
+
+def signed_rank(sample: Sample, draws: Any, rng: Any) -> Comparison:
+    (negative, zero, positive), s = _signs(sample), sample.strength
+    n, exact = negative + zero + positive, sample._replace(deaths=sample.deaths * (s / s))
+    pairs = (n + s) * (n + s + 1)
+    lower = _positive_pairs(exact).item() / pairs + (2 * positive + zero) / (2 * pairs)
+    mean = Bounds(lower, min(lower + s * (s + 2 * n + 1) / pairs, s / s))
+    subject = "the probability that two differences have a positive sum"
+    return Comparison(mean, subject, _simulation(_signed_rank, [sample], draws, rng))
+
+
+def sign(sample: Sample) -> Comparison:
+    (negative, zero, positive), s = _signs(sample), sample.strength
+    total, wins = 2 * (negative + zero + positive + s), 2 * positive + zero
+    # The share of the negative side is below 1/2 exactly when theta is above it.
+    probability = Bounds(Beta(negative + s, positive).cdf(0.5), Beta(negative, positive + s).cdf(0.5))
+    mean = Bounds(wins / total, (wins + 2 * s) / total)
+    return Comparison(mean, "the probability of a positive difference", partial(tuple, [probability] * 2))  # type: ignore[arg-type]

@@ -1,0 +1,172 @@
+"""A random survival curve with independent log-increments: its moments, quantiles and draws."""
+
+import copy
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from credal.nonparametric import beta, inversion
+from credal.nonparametric.factors import Betas, Factors
+from credal.nonparametric.inputs import as_draws
+from credal.nonparametric.lifetimes import Lifetimes, distinct, later, merged
+from credal.solvers.arrays import Array
+from credal.solvers.progress import track
+
+_BLOCK = 2**14
+_COMPLEX_BLOCK = 2**9
+_LARGEST_BETA = 1e12
+"""The inverse of the incomplete beta function fails for far larger parameters."""
+
+
+class Spans(NamedTuple):
+    """Intervals ``(start, stop]`` with no censoring inside, and the base's cumulative hazard at both ends."""
+
+    start: Array
+    stop: Array
+    start_hazard: Array
+    stop_hazard: Array
+    deaths: Array
+    survivors: Array
+    """The units known to outlive `stop`, those censored at it included."""
+
+
+Rule: TypeAlias = Callable[[Spans], Factors]
+
+
+class Curve:
+    """S(t) is a product over a trunk of spans between cuts, times a leaf from the last cut to t.
+
+    The sorted `cuts` hold every censoring time. `rule` gives the factors of spans.
+    """
+
+    def __init__(self, data: Lifetimes, cuts: Array, hazard: Callable[[Array], Array], rule: Rule) -> None:
+        self._data, self._hazard, self._rule, self._leaf_rule = data, hazard, rule, rule
+        self._cuts = cuts = distinct(np.append(-np.inf, cuts))
+        self._hazards, (self._deaths, self._censored) = np.empty(len(cuts)), np.empty((2, len(cuts)), np.intp)
+        for block in _blocks(0, len(cuts), 2 * _BLOCK):
+            self._hazards[block] = hazard(cuts[block])
+            self._deaths[block], self._censored[block] = (later(times, cuts[block]) for times in data)
+
+    def with_leaves(self, rule: Rule) -> "Curve":
+        """The same trunk, with another rule for the leaves."""
+        curve = copy.copy(self)
+        curve._leaf_rule = rule
+        return curve
+
+    def _spans(self, cut: Any, stop: Array, hazard: Array, deaths: Array) -> Spans:
+        start = self._hazards[cut]
+        died, survivors = self._deaths[cut] - deaths, deaths + self._censored[cut]
+        return Spans(self._cuts[cut], stop, start, np.maximum(hazard, start), died, survivors)
+
+    def _trunk(self, block: slice) -> Spans:
+        ends = slice(block.start + 1, block.stop + 1)
+        return self._spans(block, self._cuts[ends], self._hazards[ends], self._deaths[ends])
+
+    def _leaves(self, t: Array) -> tuple[Array, Factors]:
+        """For sorted times, the number of trunk spans before each, and the factors of the rest."""
+        cut = np.searchsorted(self._cuts, t) - 1
+        return cut, self._leaf_rule(self._spans(cut, t, self._hazard(t), later(self._data.deaths, t)))
+
+    def _along_trunk(self, operation: np.ufunc, quantity: Callable[[Factors], Array]) -> Array:
+        """The running sum or product up to each cut."""
+        parts = (quantity(self._rule(self._trunk(block))) for block in _blocks(0, len(self._cuts) - 1, _BLOCK))
+        values = np.concatenate([[operation.identity], *parts])
+        return operation.accumulate(values, out=values)
+
+    @cached_property
+    def _means(self) -> Array:
+        return self._along_trunk(np.multiply, lambda factors: factors.means())
+
+    @cached_property
+    def _spreads(self) -> Array:
+        return self._along_trunk(np.add, lambda factors: factors.spreads())
+
+    def _at(self, t: Array, quantity: Callable[[Array, Factors], Array]) -> Array:
+        order = np.argsort(t) if (t[1:] < t[:-1]).any() else slice(None)
+        ordered = t[order]
+        parts = [quantity(*self._leaves(ordered[block])) for block in _blocks(0, max(len(t), 1), 4 * _BLOCK)]
+        values = np.empty(len(t), parts[0].dtype)
+        values[order] = np.concatenate(parts)
+        return values
+
+    def mean(self, t: Array) -> Array:
+        return self._at(t, lambda cut, leaves: self._means[cut] * leaves.means())
+
+    def variance(self, t: Array) -> Array:
+        def variances(cut: Array, leaves: Factors) -> Array:
+            mean, spread = self._means[cut] * leaves.means(), self._spreads[cut] + leaves.spreads()
+            with np.errstate(divide="ignore"):
+                return np.asarray(np.exp(2 * np.log(mean) + spread) * -np.expm1(-spread))
+
+        return self._at(t, variances)
+
+    def quantiles(self, t: Array, tail: float, lower: list[bool]) -> Array:
+        """Values that S(t) passes with probability at most `tail`: a row for each entry of `lower`, naming the side."""
+        times, where = np.unique(t, return_inverse=True)
+        sides, means = np.array(lower), self.mean(times)
+        found = np.tile(means, (len(sides), 1))
+        uncertain = (means > 0) & (self._at(times, lambda cut, leaves: self._spreads[cut] + leaves.spreads()) > 0)
+        first = np.flatnonzero(uncertain & (np.searchsorted(self._cuts, times) == 1))
+        if isinstance(only := self._leaves(times[first])[1], Betas):
+            usable = only.a + only.b < _LARGEST_BETA
+            levels = np.where(sides, tail, 1 - tail)[:, None]
+            found[:, first[usable]] = beta.quantile(only.a[usable], only.b[usable], levels)
+            uncertain[first[usable]] = False
+        rest = times[uncertain]
+        hazards = inversion.quantiles(lambda z, chosen: self._log_moments(rest[chosen], z), len(rest), tail, sides)
+        found[:, uncertain] = np.nextafter(np.exp(-hazards), 1 - sides).T
+        return found[:, where]
+
+    def _log_moments(self, t: Array, z: Array) -> Iterator[tuple[slice, Array]]:
+        """``log E S(t)**z`` for sorted times, block by block, in one pass over the trunk."""
+        done, total = 0, np.zeros(len(z), z.dtype)
+        for block in _blocks(0, len(t), _COMPLEX_BLOCK):
+            cut, leaves = self._leaves(t[block])
+            logs = leaves.log_moments(z)
+            logs[cut == done] += total
+            for part in _blocks(done, int(cut[-1]), _COMPLEX_BLOCK):
+                spans = self._trunk(part)
+                nodes, basis = _interpolation(z, spans.survivors[-1])
+                sums = np.cumsum(self._rule(spans).log_moments(nodes), axis=0)
+                reached = slice(*np.searchsorted(cut, [part.start, part.stop], "right"))
+                logs[reached] += total + sums[cut[reached] - part.start - 1] @ basis
+                total = total + sums[-1] @ basis
+            done = int(cut[-1])
+            yield block, logs
+
+    def sample(self, t: Array, draws: Any, rng: np.random.Generator, extra_cuts: Array) -> Array:
+        """Whole curves, seen at the given times."""
+        curves = np.empty((as_draws(draws, len(t)), len(t)))
+        if not curves.size:
+            return curves
+        cuts = merged(self._cuts[1:], np.sort(np.append(t, extra_cuts)))
+        fine = Curve(self._data, cuts[cuts <= t.max()], self._hazard, self._rule)
+        order = np.argsort(t)
+        ends, level = np.searchsorted(fine._cuts, t[order]) - 1, np.ones((len(curves), 1))
+        for spans in _blocks(0, len(fine._cuts) - 1, min(1 + 2**20 // len(curves), _BLOCK)):
+            levels = level * np.cumprod(self._rule(fine._trunk(spans)).draw(len(curves), rng), axis=1)
+            reached = slice(*np.searchsorted(ends, [spans.start, spans.stop]))
+            curves[:, order[reached]], level = levels[:, ends[reached] - spans.start], levels[:, -1:]
+        return curves
+
+
+def _interpolation(z: Array, survivors: int) -> tuple[Array, Array]:
+    """Few powers on the segment that `z` spans, and the matrix that takes log-moments from them to `z`.
+
+    Log-moments are analytic to the right of ``-survivors``, so Chebyshev interpolation converges geometrically.
+    """
+    middle, half = (z[-1] + z[0]) / 2, (z[-1] - z[0]) / 2
+    rate = np.arcsinh(survivors / abs(half))
+    if rate * len(z) < 80:
+        return z, np.eye(len(z))
+    count = int(37 / rate) + 3
+    nodes = np.cos(np.pi * (np.arange(count) + 0.5) / count)
+    at_nodes, at_z = (np.polynomial.chebyshev.chebvander(x, count - 1) for x in (nodes, ((z - middle) / half).real))
+    return middle + half * nodes, np.linalg.solve(at_nodes.T, at_z.T)
+
+
+def _blocks(start: int, stop: int, length: int) -> Iterator[slice]:
+    starts = range(start, stop, length)
+    return track((slice(i, min(i + length, stop)) for i in starts), len(starts), "Following the survival curve")

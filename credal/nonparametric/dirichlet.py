@@ -1,0 +1,63 @@
+"""The Dirichlet process."""
+
+from typing import Any
+
+import numpy as np
+
+from credal.core.numbers import show
+from credal.nonparametric.bases import as_base
+from credal.nonparametric.beta import Beta
+from credal.nonparametric.flows import Flow, as_flow
+from credal.nonparametric.inputs import as_points, as_positive
+from credal.nonparametric.measures import RandomMeasure
+from credal.nonparametric.sticks import Sticks
+from credal.solvers.arrays import Array
+
+
+class DirichletProcess(RandomMeasure):
+    """The random measure whose masses on every partition are Dirichlet (Ferguson, 1973; Balan, 2004, example 1).
+
+    Parameters
+    ----------
+    base : frozen scipy distribution, list of them, Uniform, or dict from label to probability
+        The prior mean.
+    strength : positive number
+        How many observations the base is worth.
+    exact : bool
+        Answer in fractions.
+
+    Examples
+    --------
+    >>> from credal.nonparametric import Uniform, below
+    >>> DirichletProcess(Uniform(), strength=4).observe([0.1, 0.2, 0.9]).law(below(0.25))
+    Beta(a=3.0, b=4.0)
+    """
+
+    def __init__(self, base: Any, *, strength: Any = 1, exact: bool = False) -> None:
+        super().__init__(as_base(base, exact), exact)
+        self._strength = as_positive(strength, "the strength")
+
+    def _masses(self, flow: Flow) -> Array:
+        """The parameter measure of each cell, in fractions."""
+        return np.asarray(self._strength * flow._masses(self._base) + flow._counts(self._points).astype(object))
+
+    def _atoms(self, points: Array) -> Array:
+        """The parameter measure of single points, in fractions."""
+        seen = np.array([self._tally.get(label, 0) for label in as_points(points, None).tolist()], dtype=object)
+        return np.asarray(self._strength * self._base.atoms(points) + seen)
+
+    def along(self, flow: Any) -> Sticks:
+        """The joint law of the masses of the cells of a flow."""
+        masses = self._masses(as_flow(flow))
+        return Sticks(np.column_stack([masses[:-1], np.cumsum(masses[:0:-1])[::-1]]), exact=self._exact)
+
+    def law(self, event: Any) -> Beta:
+        """The law of the mass of a set."""
+        return self.along([event]).betas[0]
+
+    def kernel(self, smaller: Any, larger: Any) -> Beta:
+        """The law of the share that the larger set takes of the mass outside the smaller."""
+        return self.along([smaller, larger]).betas[1]
+
+    def __repr__(self) -> str:
+        return f"<DirichletProcess of strength {show(self._strength)} after {len(self._points):,} observations>"

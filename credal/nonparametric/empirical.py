@@ -1,0 +1,175 @@
+"""The empirical measure of a finite population, observed by sampling its units with replacement."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from credal.core.numbers import present
+from credal.errors import TooLargeError, ZeroProbabilityError
+from credal.nonparametric import weights
+from credal.nonparametric.bases import as_base
+from credal.nonparametric.chain import Chain
+from credal.nonparametric.dirichlet import DirichletProcess
+from credal.nonparametric.flows import Flow, as_flow
+from credal.nonparametric.inputs import as_points, as_whole, limit_exact
+from credal.nonparametric.measures import RandomMeasure
+from credal.solvers.arrays import Array
+from credal.solvers.progress import track
+
+MOST_UNITS = {False: 10**6, True: 2000}
+MOST_ENTRIES = {False: 2**26, True: 2**19}
+"""In all the kernels of one chain, in floats and in fractions."""
+
+
+class Empirical(RandomMeasure):
+    """The measure that puts mass ``1 / size`` on each of `size` random units (Balan, 2004, examples 2 and 3).
+
+    Observed points say more than their cell counts, because a repeated point may be the same unit seen again.
+
+    Parameters
+    ----------
+    source : base measure or DirichletProcess
+        Where the units come from.
+    size : int
+        The number of units.
+    exact : bool
+        Answer in fractions.
+
+    Examples
+    --------
+    >>> from credal.nonparametric import Uniform, below
+    >>> print(*Empirical(Uniform(), size=3, exact=True).observe([0.3, 0.4]).law(below(0.5)))
+    0 0 1/2 1/2
+    """
+
+    def __init__(self, source: Any, *, size: int, exact: bool = False) -> None:
+        self._urn = source if isinstance(source, DirichletProcess) else None
+        super().__init__(as_base(source if self._urn is None else self._urn._base, exact), exact)
+        self._size = as_whole(size, "the size")
+        if self._size > MOST_UNITS[self._exact]:
+            raise TooLargeError(
+                f"an empirical measure has at most {MOST_UNITS[False]:,} units, or {MOST_UNITS[True]:,} with "
+                "exact=True. For a larger population, use its source."
+            )
+
+    def observe(self, points: Any) -> Self:
+        """The posterior after seeing points (Balan, 2004, theorem 3.4)."""
+        posterior = super().observe(points)
+        if self._exact:
+            limit_exact(len(posterior._points))
+        if len(posterior._tally) > self._size:
+            raise ZeroProbabilityError(
+                f"the data have probability zero: {len(posterior._tally):,} different points cannot come from "
+                f"{self._size:,} units. Increase the size."
+            )
+        return posterior
+
+    def _series(self, mass: Fraction, count: int, factorial: bool) -> Array:
+        """Weights for 0 to `count` further units on a set: powers of its mass, which rise if the source is an urn."""
+        steps = np.arange(count, dtype=object if self._exact else float)
+        if self._exact:
+            factors = mass + steps * (self._urn is not None)
+        else:
+            factors = np.logaddexp(weights.logarithm(mass), weights.weigh(steps * (self._urn is not None)))
+        if factorial:
+            factors = factors / (steps + 1) if self._exact else factors - np.log1p(steps)
+        return weights.running_product(factors)
+
+    @cached_property
+    def _repeats(self) -> tuple[Array, list[Array]]:
+        """The points that several units may share, and for each the weights of 0, 1, 2, ... units beyond its first."""
+        repeated = {label: count for label, count in self._tally.items() if count > 1}
+        points = as_points(list(repeated), self._base.dim)
+        # The first unit on a point of an urn adds one to its mass.
+        masses = self._base.atoms(points) if self._urn is None else self._urn._atoms(points) + 1
+        counts = np.array(list(repeated.values()), dtype=int)[masses > 0].tolist()
+        partitions = dict(_stirling(set(counts), self._size, self._exact))
+        return points[masses > 0], [
+            weights.times(partitions[count], self._series(mass, len(partitions[count]) - 1, factorial=False))
+            for count, mass in zip(counts, masses[masses > 0], strict=True)
+        ]
+
+    def _occupancies(self, flow: Flow) -> Array:
+        """For each cell, the weight of its holding 0 to `size` units. The posterior is their product."""
+        masses = flow._masses(self._base) if self._urn is None else self._urn._masses(flow)
+        distinct = flow._counts(as_points(list(self._tally), self._base.dim)).tolist()
+        shared = [self._series(Fraction(1), 0, factorial=False)] * flow._size
+        points, extras = self._repeats
+        for cell, extra in track(zip(flow._locate(points), extras, strict=True), len(extras), "Matching ties"):
+            shared[cell] = _convolve(shared[cell], extra, self._size - distinct[cell] + 1)
+        table = weights.nothing((flow._size, self._size + 1), self._exact)
+        for row, mass, least, seen in zip(table, masses, distinct, shared, strict=True):
+            for d, weight in track(enumerate(seen), len(seen), "Placing units"):
+                known = least + d
+                unseen = self._series(mass + known * (self._urn is not None), self._size - known, factorial=True)
+                part = row[known : known + len(unseen)]
+                part[:] = weights.plus(part, weights.times(unseen, weight))
+        return table
+
+    def _require_room(self, kernels: int) -> None:
+        if kernels * (self._size + 1) ** 2 > MOST_ENTRIES[self._exact]:
+            raise TooLargeError(
+                f"{kernels:,} kernels for {self._size:,} units have more than {MOST_ENTRIES[self._exact]:,} entries. "
+                "Use fewer sets or units, or ask for law and mean, which need no kernel."
+            )
+
+    def along(self, flow: Any) -> Chain:
+        """The joint law of the masses of the cells of a flow."""
+        flow = as_flow(flow)
+        self._require_room(flow._size - 1)
+        table, before = self._occupancies(flow), weights.nothing(self._size, self._exact)
+
+        def step(j: int) -> Array:
+            padded = np.concatenate([before, table[j]])
+            return np.lib.stride_tricks.sliding_window_view(padded, self._size + 1)[::-1]
+
+        kernels, _ = weights.backward(step, flow._size - 1, table[-1, ::-1])
+        return Chain._of_weights(np.array([Fraction(m, self._size) for m in range(self._size + 1)]), kernels)
+
+    def kernel(self, smaller: Any, larger: Any) -> Array:
+        """The law of the number of units in the larger set, with a row for each number in the smaller."""
+        return self.along([smaller, larger]).kernels[1]
+
+    def law(self, event: Any) -> Array:
+        """The probabilities that a set has mass 0, ``1 / size``, ..., 1."""
+        inside, outside = self._occupancies(Flow([event]))
+        return present(weights.plain(weights.normalise(weights.times(inside, outside[::-1])[None])[0][0]), self._exact)
+
+    def mean(self, event: Any) -> Any:
+        law = self.law(event)
+        return (law[None] @ np.arange(len(law), dtype=law.dtype) / self._size).item()
+
+    def __repr__(self) -> str:
+        return f"<Empirical of {self._size:,} units after {len(self._points):,} observations>"
+
+
+def _convolve(first: Array, second: Array, most: int) -> Array:
+    short, long = sorted([first, second], key=len)
+    product = weights.nothing(min(len(first) + len(second) - 1, most), first.dtype == object)
+    for shift, weight in enumerate(short):
+        part = product[shift : shift + len(long)]
+        part[:] = weights.plus(part, weights.times(long[: len(part)], weight))
+    return product
+
+
+def _stirling(counts: set[int], most: int, exact: bool) -> Iterator[tuple[int, Array]]:
+    """For each count, the numbers of ways to split that many observations into 1 to `most` groups, as weights."""
+    # Past this count a random assignment to the groups leaves none empty, to the last digit of a float.
+    saturated = math.inf if exact else most * (math.log(most) + 37)
+    longest = max((count for count in counts if count <= saturated), default=0)
+    groups = weights.weigh(np.arange(1, min(most, max(counts, default=1)) + 1, dtype=object if exact else float))
+    row, none = groups[:1], np.array([0], dtype=object) if exact else weights.nothing(1, exact)
+    for count in track(range(2, longest + 1), longest, "Counting ties"):
+        width = min(count, most)
+        row = weights.plus(weights.times(np.append(row, none)[:width], groups[:width]), np.append(none, row)[:width])
+        if not exact:
+            row -= row.max()  # Only ratios matter, and small logarithms keep their digits.
+        if count in counts:
+            yield count, row
+    for count in counts:
+        if count > saturated:
+            yield count, count * np.log1p(np.arange(1 - most, 1) / most) - np.cumsum(groups)

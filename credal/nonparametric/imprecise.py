@@ -1,0 +1,202 @@
+"""The set of all Dirichlet processes of one strength."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from credal import models
+from credal.core.model import BeliefModel
+from credal.core.numbers import Numbers, show
+from credal.core.results import Bounds
+from credal.errors import CredalError, TooLargeError
+from credal.nonparametric import comparisons
+from credal.nonparametric.comparisons import Comparison, Sample
+from credal.nonparametric.curves import Curve, Spans
+from credal.nonparametric.factors import Betas
+from credal.nonparametric.flows import Flow, as_flow
+from credal.nonparametric.inputs import Updatable, as_any_points, as_level, as_positive, join_points, like
+from credal.nonparametric.lifetimes import Lifetimes, distinct, merged
+from credal.solvers.arrays import Array, zeros
+
+MOST_EXACT_CENSORINGS = 2000
+
+
+class ImpreciseDirichletProcess(Updatable):
+    """All Dirichlet processes of strength `s`, whatever their base (Benavoli et al., 2015; Mangili et al., 2015).
+
+    Parameters
+    ----------
+    s : positive number
+        How many observations the unknown base is worth.
+    exact : bool
+        Give means and survival bounds in fractions.
+
+    Examples
+    --------
+    >>> model = ImpreciseDirichletProcess(s=1, exact=True).observe([3, 5, 8], censored=[False, True, False])
+    >>> model.survival(6)
+    Bounds(lower=Fraction(3, 8), upper=Fraction(3, 4))
+    """
+
+    def __init__(self, s: Any = 0.5, *, exact: bool = False) -> None:
+        self._strength, self._exact = as_positive(s, "s"), bool(exact)
+        self._points, self._censored = np.zeros((0, 1)), np.zeros(0)
+        """Points on the line are kept sorted."""
+
+    @property
+    def exact(self) -> bool:
+        """Whether answers are fractions rather than floats."""
+        return self._exact
+
+    @property
+    def s(self) -> Any:
+        """The strength."""
+        return self._strength if self._exact else float(self._strength)
+
+    def observe(self, points: Any, *, censored: Any = None) -> Self:
+        """The set of posteriors.
+
+        Parameters
+        ----------
+        points : numbers, rows of coordinates, or labels
+        censored : list, array or pandas column of booleans, optional
+            Makes the points lifetimes. True where the lifetime is only known to be strictly greater than its time:
+            the opposite of the event flag of R and lifelines.
+        """
+        if censored is None:
+            new, outlived = as_any_points(points), self._censored
+        else:
+            data = Lifetimes.of(points, censored)
+            new, outlived = data.deaths[:, None], merged(self._censored, data.censored)
+        joined = join_points(self._points, new)
+        if joined.shape[1:] == (1,) and (censored is None or len(self._points)):
+            joined = np.sort(joined, axis=0)
+        if len(outlived) and (least := _on_the_line(joined, "censoring").min(initial=0)) < 0:
+            raise CredalError(f"censored data are lifetimes, and a lifetime cannot be negative, as {show(least)} is.")
+        if self._exact and len(distinct(outlived)) > MOST_EXACT_CENSORINGS:
+            raise TooLargeError(
+                f"exact arithmetic takes at most {MOST_EXACT_CENSORINGS:,} different censoring times. Use exact=False."
+            )
+        return self._replace(_points=joined, _censored=outlived)
+
+    def _lifetimes(self, purpose: str) -> Lifetimes:
+        return Lifetimes(_on_the_line(self._points, purpose), self._censored)
+
+    def _require_complete(self, method: str) -> None:
+        if len(self._censored):
+            raise CredalError(f"{method} does not take censored data. Use survival, rank_sum or along.")
+
+    def mean(self, event: Any) -> Bounds:
+        """The lower and upper probability that the next observation falls in a set."""
+        self._require_complete("mean")
+        flow = Flow([event])
+        inside, total = int(flow._counts(self._points)[0]), len(self._points) + self.s
+        somewhere, elsewhere = flow._occupiable.tolist()
+        return Bounds((inside + self.s * (not elsewhere)) / total, (inside + self.s * somewhere) / total)
+
+    def _curves(self, s: Any) -> tuple[Curve, Curve]:
+        """The least S(t), from a base at t, and the greatest, from one at infinity: in law as well as in mean."""
+        data, kind = self._lifetimes("survival"), float if isinstance(s, float) else object
+
+        def spared(spans: Spans) -> Betas:
+            return Betas(spans.survivors.astype(kind) + s, spans.deaths.astype(kind))
+
+        def struck(spans: Spans) -> Betas:
+            return Betas(spans.survivors.astype(kind), spans.deaths.astype(kind) + s)
+
+        upper = Curve(data, data.censored, np.zeros_like, spared)
+        return upper.with_leaves(struck), upper
+
+    @cached_property
+    def _extremes(self) -> tuple[Curve, Curve]:
+        return self._curves(self.s)
+
+    def survival(self, t: Any) -> Bounds:
+        """The lower and upper probability that the next unit outlives `t`, for a number or an array."""
+        times = Numbers.of(t, "t").floats
+        return Bounds(*(like(curve.mean(times.ravel()), times) for curve in self._extremes))
+
+    def band(self, t: Any, *, level: Any = 0.95) -> Bounds:
+        """Pointwise intervals that hold the equal-tailed credible interval for S(t) of every prior, and no more."""
+        times, tail = Numbers.of(t, "t").floats, (1 - as_level(level)) / 2
+        curves = zip(self._curves(float(self.s)) if self._exact else self._extremes, (True, False), strict=True)
+        return Bounds(*(like(curve.quantiles(times.ravel(), tail, [lower]), times) for curve, lower in curves))
+
+    def along(self, flow: Any) -> BeliefModel:
+        """Beliefs about the cell of the next observation, on the outcomes 0, 1, ... that number the cells.
+
+        Without censoring this is the imprecise Dirichlet model's prediction. With it, the bounds are exact for the
+        sets of the flow and their complements, and cautious for other gambles.
+
+        Examples
+        --------
+        >>> from credal.nonparametric import below
+        >>> model = ImpreciseDirichletProcess(s=1).observe([1, 2, 7]).along([below(3), below(5)])
+        >>> model.bounds({0})
+        Bounds(lower=0.5, upper=0.75)
+        """
+        flow = as_flow(flow)
+        cells = np.flatnonzero(flow._occupiable)
+        if len(self._censored):
+            model = self._censored_cells(flow, cells)
+        else:
+            counts, n = flow._counts(self._points)[cells].astype(object), len(self._points)
+            pmf = (counts + (n == 0)) * (self._strength / self._strength) / (n or len(cells))
+            share = self._strength / (n + self._strength)
+            model = models.LinearVacuous(cells.tolist(), pmf, share, exact=self._exact)
+        return model if len(cells) == flow._size else model.map(int, range(flow._size))
+
+    def _censored_cells(self, flow: Flow, cells: Array) -> BeliefModel:
+        """Each death keeps its least probability. The rest is free, but cannot come before the unit that gave it."""
+        sample, ends = self._sample("censoring"), flow._times()[0]
+        shares, masses = sample.shares()[0][:, 0], zeros(len(cells), self._exact)
+        np.add.at(masses, np.searchsorted(ends, sample.times[:-1]), (shares * sample.deaths[:, 0])[:-1])
+        free = shares[np.append(np.searchsorted(sample.times, ends), len(shares) - 1)[: len(cells)]]
+        space, last = cells.tolist(), np.arange(len(cells)) == len(cells) - 1
+        anywhere_later = models.PBox(space, last.astype(int), free / free[-1], exact=self._exact)
+        if not (fixed := masses.sum()):
+            return anywhere_later
+        weights = np.array([fixed, self.s * free[-1]])
+        deaths = models.Precise(space, masses / fixed, exact=self._exact)
+        return models.mixture([deaths, anywhere_later], weights / weights.sum())
+
+    def _sample(self, purpose: str) -> Sample:
+        return Sample.of(self._lifetimes(purpose), self.s)
+
+    def rank_sum(self, other: "ImpreciseDirichletProcess", *, draws: int = 20000, rng: Any = None) -> Comparison:
+        """Compare independent groups: theta is P(X < W) + P(X = W) / 2, for X from this one and W from `other`.
+
+        Without censoring the bounds are attained. With it they are outer bounds, and so cautious.
+
+        Examples
+        --------
+        >>> prior = ImpreciseDirichletProcess(s=1, exact=True)
+        >>> prior.observe([1, 3, 5]).rank_sum(prior.observe([2, 3, 6, 7])).mean
+        Bounds(lower=Fraction(17, 40), upper=Fraction(33, 40))
+        """
+        if not isinstance(other, ImpreciseDirichletProcess):
+            raise CredalError("rank_sum compares two models: give it ImpreciseDirichletProcess(s).observe(data).")
+        exact = self._exact and other._exact
+        first, second = (Sample.of(m._lifetimes("rank_sum"), m.s if exact else float(m.s)) for m in (self, other))
+        return comparisons.rank_sum(first, second, draws, rng)
+
+    def sign(self) -> Comparison:
+        """Read the observations as paired differences Z: theta is P(Z > 0) + P(Z = 0) / 2."""
+        self._require_complete("sign")
+        return comparisons.sign(self._sample("sign"))
+
+    def signed_rank(self, *, draws: int = 20000, rng: Any = None) -> Comparison:
+        """Read the observations as paired differences: theta is P(Z + Z' > 0) + P(Z + Z' = 0) / 2."""
+        self._require_complete("signed_rank")
+        return comparisons.signed_rank(self._sample("signed_rank"), draws, rng)
+
+    def __repr__(self) -> str:
+        count = len(self._points) + len(self._censored)
+        return f"<ImpreciseDirichletProcess with s = {show(self._strength)} after {count:,} observations>"
+
+
+def _on_the_line(points: Array, purpose: str) -> Array:
+    if len(points) and points.shape[1:] != (1,):
+        raise CredalError(f"{purpose} needs observations that are single numbers, not labels or rows of coordinates.")
+    return points.ravel().astype(float, copy=False)

@@ -1,0 +1,151 @@
+"""Checks on what users give, and the immutable objects that hold it."""
+
+import copy
+from collections.abc import Iterable, Mapping, Set
+from fractions import Fraction
+from numbers import Number
+from typing import Any, Self
+
+import numpy as np
+
+from credal.core.gambles import is_pandas
+from credal.core.numbers import Cached, Numbers, show
+from credal.core.reading import as_number, read
+from credal.errors import CredalError, TooLargeError
+from credal.solvers.arrays import Array
+
+MOST_SAMPLED = 2**27
+MOST_EXACT_OBSERVATIONS = 100_000
+
+
+class Updatable(Cached):
+    """An immutable object that is updated by copying."""
+
+    def _replace(self, **attributes: Any) -> Self:
+        updated = copy.copy(self)  # As in a pickle, cached properties are left behind.
+        vars(updated).update(attributes)
+        return updated
+
+
+def as_positive(value: Any, what: str) -> Fraction:
+    """A positive parameter, read exactly."""
+    number = read(as_number(value, what))
+    if not number > 0:
+        raise CredalError(f"{what} must be positive, not {show(number)}.")
+    return number
+
+
+def as_level(level: Any) -> float:
+    """A probability strictly between 0 and 1."""
+    number = float(as_number(level, "the level"))
+    if not 0 < number < 1:
+        raise CredalError(f"the level is a probability strictly between 0 and 1, such as 0.95, not {show(number)}.")
+    return number
+
+
+def as_whole(value: Any, what: str, least: int = 1) -> int:
+    """A whole number."""
+    number = as_number(value, what)
+    if number != int(number) or number < least or isinstance(value, bool):
+        raise CredalError(f"{what} must be a whole number of at least {least}, not {value!r}.")
+    return int(number)
+
+
+def as_draws(draws: Any, width: int) -> int:
+    """The number of rows of a sample that has `width` columns."""
+    count = as_whole(draws, "the number of draws", 0)
+    if count * max(width, 1) > MOST_SAMPLED:
+        raise TooLargeError(f"a sample holds at most {MOST_SAMPLED:,} numbers. Draw it in several parts.")
+    return count
+
+
+def as_counts(counts: Any, length: int, what: str, each: str) -> Array:
+    """An object array of `length` whole numbers, none negative."""
+    numbers = Numbers.of(counts, what)
+    if numbers.shape != (length,):
+        given = f"{len(numbers)} entries" if len(numbers.shape) == 1 else f"shape {numbers.shape}"
+        raise CredalError(f"{what} has {given}, but needs {length}: one for each {each}.")
+    stated = numbers.stated.tolist()
+    for j, count in enumerate(stated):
+        if count < 0 or count != int(count):
+            raise CredalError(f"entry {j} of {what} is {show(count)}, but a count is a whole number and not negative.")
+    return np.array(list(map(int, stated)), dtype=object)
+
+
+def limit_exact(observations: int) -> None:
+    """Refuse fractions whose digits, some for each observation, would take too long."""
+    if observations > MOST_EXACT_OBSERVATIONS:
+        raise TooLargeError(
+            f"exact arithmetic takes at most {MOST_EXACT_OBSERVATIONS:,} observations here. Use exact=False, which "
+            "takes any number."
+        )
+
+
+def as_list(items: Any, what: str) -> list[Any]:
+    """The items of an ordered collection."""
+    if isinstance(items, str | bytes | Set | Mapping) or not isinstance(items, Iterable):
+        raise CredalError(f"give {what} as a list, not as {type(items).__name__}.")
+    return list(items)
+
+
+def as_points(points: Any, dim: int | None) -> Array:
+    """Floats of shape (n, dim), or an object array of labels if `dim` is None."""
+    if dim is None:
+        return _as_labels(points)
+    floats = Numbers.of(_as_rows(points), "points").floats
+    if not len(floats) or (floats.ndim == 1 and dim == 1):
+        return floats.reshape(len(floats), dim)
+    if floats.shape[1:] != (dim,):
+        raise CredalError(f"the points have shape {floats.shape}, but each needs {dim} coordinate{'s' * (dim > 1)}.")
+    return floats
+
+
+def as_any_points(points: Any) -> Array:
+    """Points of any dimension if they are numbers, and otherwise labels."""
+    rows = _as_rows(points)
+    if not (isinstance(rows, np.ndarray) and rows.dtype.kind in "biufmM"):
+        rows = rows.tolist() if isinstance(rows, np.ndarray) else rows
+        kinds = set(map(type, rows))
+        if all(issubclass(kind, tuple | list | np.ndarray) for kind in kinds):
+            kinds = {type(entry) for row in rows for entry in row}
+        if not all(issubclass(kind, Number | np.bool_) for kind in kinds):
+            return _as_labels(rows)
+    floats = Numbers.of(rows, "points").floats
+    return as_points(floats, floats.shape[1] if floats.ndim == 2 else 1)
+
+
+def _as_rows(points: Any) -> Any:
+    if is_pandas(points, "Series") or is_pandas(points, "DataFrame"):
+        return points.to_numpy()
+    return points if isinstance(points, np.ndarray) and points.ndim else as_list(points, "the points")
+
+
+def _as_labels(points: Any) -> Array:
+    rows = _as_rows(points)
+    if isinstance(rows, np.ndarray):
+        rows = rows.tolist() if rows.ndim == 1 else [row[0] if len(row) == 1 else tuple(row) for row in rows.tolist()]
+    try:
+        distinct = set(rows)
+    except TypeError as error:
+        raise CredalError(f"labels must be hashable, such as strings, numbers or tuples: {error}.") from None
+    for label in distinct:
+        # pandas.NA is neither equal nor unequal to itself.
+        if label is None or not isinstance(same := label == label, bool | np.bool_) or not same:
+            raise CredalError(f"the points hold {label!r}, a missing value. Drop it, or give it a name.")
+    return np.fromiter(rows, dtype=object, count=len(rows))
+
+
+def join_points(first: Array, second: Array) -> Array:
+    """Two batches of points as one. Numbers beside labels become labels."""
+    if not len(first) or not len(second):
+        return second if len(second) else first
+    if first.ndim != second.ndim:
+        first, second = _as_labels(first), _as_labels(second)
+    if first.shape[1:] != second.shape[1:]:
+        raise CredalError(f"the new points have {second.shape[1]} coordinates, and the earlier ones {first.shape[1]}.")
+    return np.concatenate([first, second])
+
+
+def like(values: Array, t: Array) -> Any:
+    """Results in the shape of the times asked for: a number for a number."""
+    return values.reshape(t.shape) if t.ndim else values.item()

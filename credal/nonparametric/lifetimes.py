@@ -1,0 +1,77 @@
+"""Right-censored lifetimes, kept sorted so that every count is a search."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from credal.core.gambles import is_pandas
+from credal.core.numbers import Numbers, as_array, show
+from credal.errors import CredalError
+from credal.solvers.arrays import Array
+
+
+class Lifetimes(NamedTuple):
+    """The times of death, and the times that censored units are known to outlive."""
+
+    deaths: Array = np.zeros(0)
+    censored: Array = np.zeros(0)
+
+    @staticmethod
+    def of(times: Any, censored: Any) -> "Lifetimes":
+        """Check and sort what a user gave."""
+        values = Numbers.of(list(times) if hasattr(times, "__next__") else times, "times").floats
+        if values.ndim != 1:
+            raise CredalError(f"give the times as a list or one column, not with shape {values.shape}.")
+        if values.min(initial=0) < 0:
+            j = int(np.argmax(values < 0))
+            raise CredalError(f"entry {j} of times is {show(values[j])}, but a lifetime cannot be negative.")
+        if censored is None:
+            return Lifetimes(np.sort(values))
+        flags = _as_flags(censored, len(values))
+        if is_pandas(times, "Series") and is_pandas(censored, "Series") and not times.index.equals(censored.index):
+            raise CredalError("the times and censored have different indexes. Take both from the same rows.")
+        return Lifetimes(np.sort(np.compress(~flags, values)), np.sort(np.compress(flags, values)))
+
+    def joined(self, other: "Lifetimes") -> "Lifetimes":
+        return Lifetimes(*map(merged, self, other))
+
+    @property
+    def size(self) -> int:
+        return len(self.deaths) + len(self.censored)
+
+
+def _as_flags(censored: Any, count: int) -> Array:
+    flags = as_array(censored, "censored")
+    if flags.shape != (count,):
+        given = f"{len(flags):,} entries" if flags.ndim == 1 else f"shape {flags.shape}"
+        raise CredalError(f"there are {count:,} times, but censored has {given}. Give one flag for each time.")
+    if flags.dtype == bool:
+        return flags
+    numbers = Numbers.of(flags, "censored").floats
+    if (wrong := (numbers != 0) & (numbers != 1)).any():
+        raise CredalError(
+            f"entry {wrong.argmax()} of censored is {show(numbers[wrong.argmax()])}. Write True or 1 where the unit "
+            "outlived its time, and False or 0 where it died: the opposite of the event flag of R and lifelines."
+        )
+    return np.asarray(numbers == 1)
+
+
+def merged(first: Array, second: Array) -> Array:
+    """Two sorted arrays as one."""
+    if not len(first):
+        return second
+    both = np.concatenate([first, second])
+    both.sort(kind="stable")
+    return both
+
+
+def distinct(ordered: Array) -> Array:
+    """A sorted array without its repeats."""
+    new = np.append(True, ordered[1:] != ordered[:-1])
+    return ordered if new.all() else np.compress(new, ordered)
+
+
+def later(ordered: Array, t: Array) -> Array:
+    """How many entries of a sorted array exceed each of some sorted times."""
+    first, last = np.searchsorted(ordered, t[[0, -1]], "right") if len(t) else (0, 0)
+    return np.asarray(len(ordered) - first - np.searchsorted(ordered[first:last], t, "right"))

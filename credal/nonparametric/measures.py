@@ -1,0 +1,78 @@
+"""What random measures on a whole space share."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from credal.errors import TooLargeError
+from credal.nonparametric.bases import Base, require_supported
+from credal.nonparametric.cells import CellPrior
+from credal.nonparametric.flows import Flow
+from credal.nonparametric.inputs import MOST_SAMPLED, Updatable, as_draws, as_list, as_points, join_points
+from credal.solvers.arrays import Array
+from credal.solvers.progress import track
+
+
+class RandomMeasure(Updatable, ABC):
+    """A random probability measure, given the points observed so far."""
+
+    def __init__(self, base: Base, exact: bool) -> None:
+        self._base, self._exact, self._points = base, bool(exact), as_points([], base.dim)
+
+    @property
+    def exact(self) -> bool:
+        """Whether answers are fractions rather than floats."""
+        return self._exact
+
+    @abstractmethod
+    def along(self, flow: Any) -> CellPrior:
+        """The joint law of the masses of the cells of a flow."""
+
+    def _expected(self, flow: Flow) -> Array:
+        return self.along(flow).masses
+
+    def mean(self, event: Any) -> Any:
+        """The expected mass of a set, which is the probability that the next observation falls in it."""
+        return self._expected(Flow([event])).item(0)
+
+    def observe(self, points: Any) -> Self:
+        """The posterior after seeing points: numbers, rows of coordinates, or labels, to suit the base."""
+        new = as_points(points, self._base.dim)
+        require_supported(self._base, new)
+        return self._replace(_points=join_points(self._points, new))
+
+    @cached_property
+    def _tally(self) -> dict[Any, int]:
+        """How often each point was seen, keyed as a label."""
+        return Counter(as_points(self._points, None).tolist())
+
+    def sample(self, sets: Any, draws: int, *, rng: Any = None) -> Array:
+        """The masses of any sets under random draws of the measure, of shape ``(draws, len(sets))``."""
+        members = as_list(sets, "the sets")
+        flow, generator = Flow.through(members), np.random.default_rng(rng)
+        masses = np.empty((as_draws(draws, len(members)), len(members)))
+        prior, totals = self.along(flow), _totals(flow, members)
+        starts = range(0, len(masses), 1 + 2**21 // flow._size)
+        for start in track(starts, len(starts), "Sampling"):
+            block = masses[start : start + starts.step]
+            block[:] = totals(prior._draw(len(block), generator))
+        return np.minimum(masses, 1, out=masses)
+
+
+def _totals(flow: Flow, members: list[Any]) -> Callable[[Array], Array]:
+    """The map from rows of cell masses to the masses of the sets that the flow goes through."""
+    if flow._dim == 1:
+        # On the line every set is an initial run of cells.
+        ends = [member._corners[0][0] if member else -np.inf for member in members]
+        lengths = np.searchsorted(flow._times()[0], ends, "right")
+        return lambda cells: np.pad(cells, ((0, 0), (1, 0))).cumsum(axis=1)[:, lengths]
+    if flow._size * len(members) > MOST_SAMPLED:
+        raise TooLargeError(f"the sets times their cells number more than {MOST_SAMPLED:,}. Sample fewer sets at once.")
+    incidence = np.zeros((len(members), flow._size))
+    for row, member in track(zip(incidence, members, strict=True), len(members), "Placing sets"):
+        row[flow._inside(member)] = 1
+    return lambda cells: cells @ incidence.T

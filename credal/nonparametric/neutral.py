@@ -1,0 +1,222 @@
+"""Priors on lifetimes that are neutral to the right, and stay so under right censoring."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from credal.core.numbers import Numbers, show
+from credal.core.results import Bounds
+from credal.errors import CredalError, ZeroProbabilityError
+from credal.nonparametric.bases import Product, as_base, is_discrete, require_supported
+from credal.nonparametric.curves import Curve, Spans
+from credal.nonparametric.factors import Betas, Compound, Factors, GammaDeaths, GammaDrifts, GammaTies
+from credal.nonparametric.flows import Flow
+from credal.nonparametric.inputs import Updatable, as_level, as_positive, like
+from credal.nonparametric.lifetimes import Lifetimes, merged
+from credal.nonparametric.quadrature import slivers
+from credal.solvers.arrays import Array
+
+_FAINT = 1e-100
+"""A Beta whose parameters sum to this or less is a coin toss between 0 and 1, to the last digit."""
+_ENDLESS = 1e100
+_PRECISIONS = (1e-50, 1e50)
+
+
+class NeutralPrior(Updatable, ABC):
+    """A random survival curve whose logarithm has independent increments (Doksum, 1974)."""
+
+    def __init__(self, base: Any) -> None:
+        from scipy.stats import uniform
+
+        measure = as_base(base)
+        if not isinstance(measure, Product) or measure.dim != 1 or is_discrete(measure.marginals[0]):
+            raise CredalError(
+                "the base must be one continuous distribution of lifetimes. For discrete time use Sticks."
+            )
+        self._base, self._data = measure.marginals[0] or uniform(), Lifetimes()
+        if self._base.support()[0] < 0:
+            raise CredalError("the base allows negative lifetimes. Use one on [0, inf), such as expon(scale=10).")
+
+    @abstractmethod
+    def _factors(self, spans: Spans) -> Factors:
+        """What the curve is multiplied by over each span."""
+
+    def _cuts(self) -> Array:
+        return merged(*self._data)
+
+    def _sampling_cuts(self) -> Array:
+        return np.zeros(0)
+
+    def _hazard(self, t: Array) -> Array:
+        """The base's cumulative hazard."""
+        with np.errstate(all="ignore"):
+            hazards, end = -self._base.logsf(t), self._base.support()[1]
+            if (lost := np.isinf(hazards) & (t < end)).any():
+                # Many distributions take the logarithm of a survival function that has already underflowed.
+                from scipy.integrate import tanhsinh
+
+                hazards[lost] = -tanhsinh(self._base.logpdf, t[lost], end, log=True).integral.real
+        return np.asarray(np.fmin(hazards, _ENDLESS))
+
+    @cached_property
+    def _curve(self) -> Curve:
+        return Curve(self._data, self._cuts(), self._hazard, self._factors)
+
+    def observe(self, times: Any, *, censored: Any = None) -> Self:
+        """The posterior (Balan, 2004, theorem 4.8; Ferguson and Phadia, 1979).
+
+        Parameters
+        ----------
+        times : list, array or pandas column
+        censored : list, array or pandas column of booleans, optional
+            True where the lifetime is only known to be strictly greater than its time. This is the opposite of the
+            event flag of R and lifelines.
+        """
+        new = Lifetimes.of(times, censored)
+        require_supported(Product([self._base]), np.append(new.deaths[:1], new.deaths[-1:])[:, None])
+        if (new.censored[-1:] >= self._base.support()[1]).any():
+            raise ZeroProbabilityError(
+                f"outliving {show(new.censored[-1])} has probability zero under the base. Use a wider base."
+            )
+        return self._replace(_data=self._data.joined(new))
+
+    def survival(self, t: Any) -> Any:
+        """The expectation of S(t), the share that outlives `t`, for a number or an array."""
+        times = Numbers.of(t, "t").floats
+        return like(self._curve.mean(times.ravel()), times)
+
+    def variance(self, t: Any) -> Any:
+        """The variance of S(t)."""
+        times = Numbers.of(t, "t").floats
+        return like(self._curve.variance(times.ravel()), times)
+
+    def band(self, t: Any, *, level: Any = 0.95) -> Bounds:
+        """Equal-tailed credible intervals for S(t), pointwise: the quantiles of its law, rounded outwards."""
+        times = Numbers.of(t, "t").floats
+        lower, upper = self._curve.quantiles(times.ravel(), (1 - as_level(level)) / 2, [True, False])
+        return Bounds(like(lower, times), like(upper, times))
+
+    def sample(self, t: Any, draws: int, *, rng: Any = None) -> Array:
+        """Random survival curves at the given times, of shape ``(draws, len(t))``."""
+        times = np.atleast_1d(Numbers.of(t, "t").floats)
+        curves = self._curve.sample(times.ravel(), draws, np.random.default_rng(rng), self._sampling_cuts())
+        return curves.reshape(len(curves), *times.shape)
+
+    def mean(self, event: Any) -> float:
+        """The probability that the next lifetime falls in a set ``below(t)``."""
+        return float(self._expected(Flow([event]))[0])
+
+    def _expected(self, flow: Flow) -> Array:
+        """The probability that the next lifetime falls in each cell."""
+        ends, cells = flow._times()
+        survival = np.append(self._curve.mean(ends[np.isfinite(ends)]), np.zeros(len(ends) + 1))[: len(cells)]
+        return np.bincount(cells, np.abs(np.diff(survival, prepend=1)), flow._size)
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__} after {len(self._data.deaths):,} deaths and {len(self._data.censored):,} censored>"
+        )
+
+
+def _as_precision(precision: Any) -> float:
+    number = float(as_positive(precision, "the precision"))
+    if not _PRECISIONS[0] <= number <= _PRECISIONS[1]:
+        raise CredalError(f"the precision must lie between {_PRECISIONS[0]:g} and {_PRECISIONS[1]:g}.")
+    return number
+
+
+class BetaStacy(NeutralPrior):
+    """The beta-Stacy process of Walker and Muliere (1997).
+
+    With a constant precision it is the Dirichlet process, under censoring (Susarla and Van Ryzin, 1976).
+
+    Parameters
+    ----------
+    base : frozen continuous scipy distribution on [0, inf)
+        The prior mean.
+    precision : positive number, or smooth vectorised function of time
+        How many observations the base is worth. Near zero, `survival` is the Kaplan-Meier curve.
+
+    Examples
+    --------
+    >>> from scipy.stats import expon
+    >>> posterior = BetaStacy(expon(scale=10), precision=2).observe([3, 5, 8], censored=[False, True, False])
+    >>> round(posterior.survival(6), 4)
+    0.6091
+    """
+
+    def __init__(self, base: Any, *, precision: Any = 1) -> None:
+        super().__init__(base)
+        self._precision: Any = precision if callable(precision) else _as_precision(precision)
+
+    def _cuts(self) -> Array:
+        # With a constant precision the factors between censorings telescope into one Beta.
+        return super()._cuts() if callable(self._precision) else self._data.censored
+
+    def _sampling_cuts(self) -> Array:
+        # Short spans, over which the precision hardly moves, have factors that are Betas in all but name.
+        hazards = np.cumsum(np.geomspace(0.01, 0.5, 256)) if callable(self._precision) else np.zeros(0)
+        return np.asarray(self._base.isf(np.exp(-hazards)))
+
+    def _mass(self, t: Array, hazard: Array) -> Array:
+        """Precision times prior survival."""
+        if not t.size:
+            return np.zeros(t.shape)
+        with np.errstate(all="ignore"):
+            try:
+                values = np.broadcast_to(np.asarray(self._precision(t.ravel()), dtype=float), t.size).reshape(t.shape)
+            except (TypeError, ValueError) as error:
+                raise CredalError(
+                    f"the precision must take an array of times and give a number for each, as np.exp does: {error}"
+                ) from error
+        if (bad := ~((values > 0) & (values < np.inf))).any():
+            raise CredalError(
+                f"the precision is {values[bad][0]} at time {t[bad][0]:g}: it must be positive and finite."
+            )
+        return np.asarray(values * np.exp(-hazard))
+
+    def _factors(self, spans: Spans) -> Factors:
+        start, stop, low, high, deaths, survivors = spans
+        if not callable(self._precision):
+            mass = np.maximum(self._precision * np.exp(-low), _FAINT * (deaths + survivors == 0))
+            return Betas(mass * np.exp(low - high) + survivors, deaths - mass * np.expm1(low - high))
+
+        def inside(hazard: Array, span: Array) -> Array:
+            t = np.clip(self._base.isf(np.exp(-np.minimum(hazard, 700))), start[span], stop[span])
+            # Times that the base cannot tell from zero are rounded to it, where the precision may have no value.
+            return np.asarray(np.maximum(self._mass(np.maximum(t, _FAINT), hazard), _FAINT))
+
+        died = deaths > 0
+        at_deaths = Betas(self._mass(stop[died], high[died]) + survivors[died], deaths[died])
+        return Compound(slivers(low, high, deaths + survivors, inside), [(died, at_deaths)])
+
+
+class GammaProcess(NeutralPrior):
+    """The prior under which the cumulative hazard is a gamma process (Doksum, 1974; Ferguson and Phadia, 1979).
+
+    Parameters
+    ----------
+    base : frozen continuous scipy distribution on [0, inf)
+        The prior mean.
+    precision : positive number
+        The rate of the process: the larger, the closer the curve stays to the base.
+
+    Examples
+    --------
+    >>> from scipy.stats import expon
+    >>> posterior = GammaProcess(expon(scale=10), precision=2).observe([3, 5, 8], censored=[False, True, False])
+    >>> round(posterior.survival(6), 4)
+    0.5957
+    """
+
+    def __init__(self, base: Any, *, precision: Any = 1) -> None:
+        super().__init__(base)
+        self._precision = _as_precision(precision)
+
+    def _factors(self, spans: Spans) -> Factors:
+        rate, single, tied = self._precision + spans.survivors, spans.deaths == 1, spans.deaths > 1
+        shape = (spans.stop_hazard - spans.start_hazard) / np.log1p(1 / self._precision)
+        jumps = [(single, GammaDeaths(rate[single])), (tied, GammaTies(rate[tied], spans.deaths[tied]))]
+        return Compound(GammaDrifts(shape, rate + spans.deaths), jumps)

@@ -1,0 +1,44 @@
+"""Nodes that integrate over the cumulative hazard of a base, for a precision that varies in time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from credal.errors import CredalError
+from credal.nonparametric.factors import Slivers
+from credal.solvers.arrays import Array
+
+_SHORT, _LONG = ([np.polynomial.legendre.leggauss(order) for order in pair] for pair in ((1, 2), (4, 7)))
+_FATAL_RISE = 800.0
+"""A rise in cumulative hazard after which the base's survival function is zero in floats."""
+_MOST_PANELS = 2**20
+
+
+def slivers(start: Array, stop: Array, at_risk: Array, mass: Callable[[Array, Array], Array]) -> Slivers:
+    """The Beta-Stacy factors between two cumulative hazards, by bisection until two Gauss rules agree.
+
+    `mass` gives precision times prior survival, from columns of hazards and the span of each column.
+    """
+    width = np.minimum(stop - start, _FATAL_RISE)
+    span = np.flatnonzero(width > 0)
+    # Large samples leave spans so short that three nodes settle them.
+    left, width, accepted, rules = start[span], width[span], [], _SHORT
+    while True:
+        integrals = []
+        for nodes, weights in rules:
+            masses = mass(left + width * (nodes[:, None] + 1) / 2, span)
+            a = masses + at_risk[span]
+            # The mean alone would not notice the precision where nobody is at risk.
+            integrals.append(weights @ np.array([masses / a, masses / (a + 1), np.log1p(masses)]))
+        agree = (np.abs(integrals[0] - integrals[1]) <= 1e-9 * integrals[1] + 1e-15 / width).all(axis=0)
+        done = agree & (width <= (1e-3 if rules is _SHORT else np.maximum(1, left - start[span])))
+        found = np.broadcast_arrays(span, a, masses * weights[:, None] * (width / 2))
+        accepted.append([np.compress(done, part, axis=1).ravel() for part in found])
+        if done.all():
+            return Slivers(len(start), *map(np.concatenate, zip(*accepted, strict=True)))
+        span, left, width = span[~done], left[~done], width[~done]
+        if rules is _LONG:
+            span, left, width = np.tile(span, 2), np.append(left, left + width / 2), np.tile(width / 2, 2)
+        rules = _LONG
+        if len(span) > _MOST_PANELS:
+            raise CredalError("the precision varies too fast to be integrated. Give a smooth function of time.")

@@ -1,0 +1,128 @@
+"""Finite unions of lower rectangles: the sets along which a random measure on Euclidean space is Markov."""
+
+import math
+import operator
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from credal.core.numbers import as_array, show
+from credal.core.reading import as_number
+from credal.errors import CredalError
+
+
+class Coordinate(float):
+    """Compares as a float, as data do, and keeps the number as it was stated for exact masses."""
+
+    stated: float | Fraction
+
+
+Corner: TypeAlias = tuple[Coordinate, ...]
+
+
+def is_below(first: Corner, second: Corner) -> bool:
+    """Whether the first rectangle lies in the second."""
+    return all(map(operator.le, first, second))
+
+
+def meet(first: Corner, second: Corner) -> Corner:
+    """The corner of the intersection."""
+    return tuple(map(min, first, second))
+
+
+def maximal(corners: Iterable[Corner]) -> tuple[Corner, ...]:
+    """The corners that lie below no other, in decreasing order."""
+    kept: list[Corner] = []
+    for corner in sorted(set(corners), reverse=True):
+        # In the plane the last corner kept is the highest so far.
+        if not any(is_below(corner, other) for other in (kept[-1:] if len(corner) <= 2 else kept)):
+            kept.append(corner)
+    return tuple(kept)
+
+
+class Region:
+    """A finite union of lower rectangles (Ivanoff and Merzbach, 2000), made by `below`, ``|`` and ``&``.
+
+    Examples
+    --------
+    >>> step = below((1, 3)) | below((2, 2))
+    >>> (1.5, 2) in step, (1.5, 3) in step, below((1, 1)) <= step
+    (True, False, True)
+    """
+
+    def __init__(self, corners: Iterable[Corner]) -> None:
+        self._corners = maximal(corners)
+
+    @property
+    def dim(self) -> int:
+        """The number of coordinates."""
+        return len(self._corners[0])
+
+    def _covers(self, corner: Corner) -> bool:
+        return any(is_below(corner, own) for own in self._corners)
+
+    def _alike(self, other: object) -> tuple[Corner, ...]:
+        if not isinstance(other, Region) or other.dim != self.dim:
+            raise CredalError(f"{other!r} is not a region with {self.dim} coordinates, as {self!r} is.")
+        return other._corners
+
+    def __contains__(self, point: Any) -> bool:
+        corner = _as_corner(point, "the point")
+        if len(corner) != self.dim:
+            raise CredalError(f"the point has {len(corner)} coordinates, but {self!r} has {self.dim}.")
+        return self._covers(corner)
+
+    def __or__(self, other: "Region") -> "Region":
+        return Region(self._corners + self._alike(other))
+
+    def __and__(self, other: "Region") -> "Region":
+        return Region(meet(own, corner) for corner in self._alike(other) for own in self._corners)
+
+    def __le__(self, other: "Region") -> bool:
+        self._alike(other)
+        return all(map(other._covers, self._corners))
+
+    def __lt__(self, other: "Region") -> bool:
+        return self <= other and self != other
+
+    def __eq__(self, other: object) -> bool:
+        return self._corners == other._corners if isinstance(other, Region) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._corners)
+
+    def __repr__(self) -> str:
+        texts = (", ".join("inf" if x == math.inf else show(x.stated) for x in c) for c in self._corners[::-1])
+        return " | ".join(f"below({text})" if self.dim == 1 else f"below(({text}))" for text in texts)
+
+
+def below(corner: Any) -> Region:
+    """The points that are at most `corner` in every coordinate: the indexing sets of Balan (2004, section 2).
+
+    Parameters
+    ----------
+    corner : number, or one number for each dimension
+        An infinite coordinate leaves that dimension free.
+
+    Examples
+    --------
+    >>> below((1, 3)) & below((2, 2))
+    below((1, 2))
+    >>> 5 in below(5)
+    True
+    """
+    return Region([_as_corner(corner, "the corner")])
+
+
+def _as_corner(values: Any, what: str) -> Corner:
+    array = as_array(values, what)
+    if array.ndim > 1 or not array.size:
+        raise CredalError(f"{what} must be a number, or one number for each dimension, not {values!r}.")
+    return tuple(_as_coordinate(value, what) for value in (values if array.ndim else [values]))
+
+
+def _as_coordinate(value: Any, what: str) -> Coordinate:
+    stated = math.inf if isinstance(value, float) and value == math.inf else as_number(value, what)
+    coordinate = Coordinate(stated)
+    coordinate.stated = stated
+    return coordinate

@@ -1,0 +1,99 @@
+"""A random measure that is neutral to the right along a flow."""
+
+import math
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from credal.nonparametric.beta import Beta, as_betas, draw, log_moment
+from credal.nonparametric.cells import CellPrior
+from credal.nonparametric.inputs import as_counts, as_list, limit_exact
+from credal.solvers.arrays import Array, indicator, to_floats
+
+
+class Sticks(CellPrior):
+    """Each cell takes an independent Beta share of the mass that is left (Balan, 2004, definition B.2).
+
+    Parameters
+    ----------
+    betas : list of Beta, or of pairs
+        One for each set of the flow. The last cell takes the rest.
+    exact : bool
+        Answer in fractions.
+
+    Examples
+    --------
+    >>> posterior = Sticks([Beta(1, 2), Beta(3, 1)]).observe_counts([2, 1, 1], censored=[1, 0])
+    >>> posterior.betas
+    (Beta(a=3.0, b=5.0), Beta(a=4.0, b=2.0))
+    """
+
+    def __init__(self, betas: Any, *, exact: bool = False) -> None:
+        numbers = as_betas(as_list(betas, "the Betas"))
+        self._exact, self._prior = bool(exact), numbers.exact if exact else numbers.floats
+        self._size, self._seen = len(numbers) + 1, np.zeros(numbers.shape, dtype=object)
+
+    @cached_property
+    def _parameters(self) -> Array:
+        return np.asarray(self._prior + self._seen.astype(self._prior.dtype))
+
+    @cached_property
+    def betas(self) -> tuple[Beta, ...]:
+        """The law of each share."""
+        return tuple(Beta(a, b) for a, b in self._parameters.tolist())
+
+    def observe_counts(self, counts: Any, *, censored: Any = None) -> Self:
+        """The posterior (Balan, 2004, corollary B.3).
+
+        Parameters
+        ----------
+        counts : list of int
+            The observations in each cell.
+        censored : list of int, optional
+            For each set, the observations known only to lie outside it.
+        """
+        sets = len(self._prior)
+        inside = as_counts(counts, sets + 1, "counts", "cell")
+        outside = inside[1:] + (0 if censored is None else as_counts(censored, sets, "censored", "set"))
+        seen = np.column_stack([inside[:-1], np.cumsum(outside[::-1])[::-1]])
+        a, b = self._prior.T
+        if ((a == 0) & (b != 0) & (seen[:, 0] != 0)).any() or ((b == 0) & (seen[:, 1] != 0)).any():
+            raise self._impossible()
+        return self._replace(_seen=self._seen + seen)
+
+    def _expected(self) -> Array:
+        a, b = self._parameters.T
+        a = a + indicator(b == 0, self._exact)
+        return _broken(a / (a + b), b / (a + b))
+
+    def _weight(self) -> Array:
+        proper = (self._prior != 0).all(axis=1)  # A share of 0 or 1 gives possible data probability 1.
+        (a, b), (n, m) = self._prior[proper].T, self._seen[proper].astype(self._prior.dtype).T
+        if not self._exact:
+            return np.array([(log_moment(a, b, n) + log_moment(b, a + n, m)).sum()])
+        limit_exact((n + m).sum())
+        ratios = zip(map(_rising, a, n), map(_rising, b, m), map(_rising, a + b, n + m), strict=True)
+        return np.array([math.prod((x * y / total for x, y, total in ratios), start=Fraction(1))])
+
+    def _draw(self, draws: int, rng: np.random.Generator) -> Array:
+        a, b = to_floats(self._parameters).T
+        shares = draw(a, b, draws, rng)
+        return _broken(shares, 1 - shares)
+
+    def __repr__(self) -> str:
+        return f"<Sticks on {self._size:,} cells>"
+
+
+def _broken(taken: Array, left: Array) -> Array:
+    whole = indicator(np.ones((*taken.shape[:-1], 1), bool), taken.dtype == object)
+    return np.asarray(np.concatenate([taken, whole], -1) * np.cumprod(np.concatenate([whole, left], -1), -1))
+
+
+def _rising(x: Fraction, count: int) -> Fraction:
+    """``x (x + 1) ... (x + count - 1)``, by halves, so that few multiplications are long."""
+    if count > 64:
+        return _rising(x, count // 2) * _rising(x + count // 2, count - count // 2)
+    top, bottom = x.as_integer_ratio()
+    return Fraction(math.prod(range(top, top + count * bottom, bottom)), bottom**count)

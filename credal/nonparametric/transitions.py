@@ -1,0 +1,54 @@
+"""The consistency condition that makes a family of kernels a transition system."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from credal.core.numbers import Numbers
+from credal.core.reading import as_number
+from credal.errors import CredalError
+from credal.nonparametric.beta import Beta, as_betas
+from credal.nonparametric.flows import Flow
+from credal.solvers.arrays import Array, zeros
+
+MOMENTS = 8
+
+
+def check_chapman_kolmogorov(kernel: Callable[[Any, Any], Any], B1: Any, B2: Any, B3: Any, *, tol: Any = 1e-9) -> bool:
+    """Whether going from `B1` to `B3` through `B2` is the same as going directly (Balan, 2004, definition 2.2).
+
+    Parameters
+    ----------
+    kernel : function of two sets
+        Gives a transition matrix, or the `Beta` law of the share of the remaining mass that the larger set adds.
+        For Betas, the first eight moments of the share that is left must multiply.
+    B1, B2, B3 : sets
+        In increasing order.
+    tol : number
+        The largest difference allowed in a probability or moment. With 0, the check is made in fractions.
+
+    Examples
+    --------
+    >>> from credal.nonparametric import Empirical, Uniform, below
+    >>> kernel = Empirical(Uniform(), size=3, exact=True).kernel
+    >>> check_chapman_kolmogorov(kernel, below(0.2), below(0.5), below(0.7), tol=0)
+    True
+    """
+    Flow([B1, B2, B3])
+    tolerance = as_number(tol, "tol")
+    if tolerance < 0:
+        raise CredalError("tol cannot be negative.")
+    kernels = [kernel(B1, B2), kernel(B2, B3), kernel(B1, B3)]
+    if all(isinstance(one, Beta) for one in kernels):
+        first, second, direct = (_moments_left(a, b) for a, b in as_betas(kernels).exact)
+        return bool(np.abs(first * second - direct).max() <= tolerance)
+    numbers = Numbers.of(kernels, "the list of kernels")
+    if len(numbers.shape) != 3 or numbers.shape[1] != numbers.shape[2]:
+        raise CredalError("the kernel must give square matrices of one size, or Betas.")
+    first, second, direct = numbers.floats if tolerance else numbers.exact
+    return bool(np.abs(first @ second - direct).max() <= tolerance)
+
+
+def _moments_left(a: Any, b: Any) -> Array:
+    return np.cumprod([(b + r) / (a + b + r) for r in range(MOMENTS)]) if b else zeros(MOMENTS, exact=True)

@@ -1,0 +1,93 @@
+"""Non-negative weights that never underflow: fractions as they are, and floats as their logarithms."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from credal.solvers.arrays import ZERO, Array, indicator, is_exact
+from credal.solvers.progress import track
+
+
+def logarithm(number: Fraction) -> float:
+    """The logarithm of a fraction of any size."""
+    if not number:
+        return -math.inf
+    if 0.5 < number < 2:
+        return math.log1p(number - 1)
+    return math.log(number) if 1e-300 < number < 1e300 else math.log(number.numerator) - math.log(number.denominator)
+
+
+def weigh(values: Array) -> Array:
+    """Numbers as weights."""
+    with np.errstate(divide="ignore"):
+        return values if is_exact(values) else np.log(values)
+
+
+def plain(weights: Array) -> Array:
+    """Weights as numbers."""
+    return weights if is_exact(weights) else np.exp(weights.astype(float, copy=False))
+
+
+def nothing(shape: Any, exact: bool) -> Array:
+    """Weights of zero."""
+    return np.full(shape, ZERO if exact else -np.inf)
+
+
+def is_zero(weights: Array) -> Array:
+    return np.asarray(weights == (0 if is_exact(weights) else -np.inf))
+
+
+def times(first: Array, second: Any) -> Array:
+    return np.asarray(first * second if is_exact(first) else first + second)
+
+
+def plus(first: Array, second: Array) -> Array:
+    return np.asarray(first + second if is_exact(first) else np.logaddexp(first, second))
+
+
+def power(weights: Array, exponent: int) -> Array:
+    if is_exact(weights):
+        return weights**exponent
+    return weights * np.longdouble(exponent) if exponent else np.zeros_like(weights)
+
+
+def running_product(weights: Array) -> Array:
+    """The products of the first 0, 1, 2, ... weights."""
+    if is_exact(weights):
+        return np.cumprod(np.array([Fraction(1), *weights]))
+    return np.cumsum(np.append(0, weights), dtype=np.longdouble).astype(float)
+
+
+def normalise(weights: Array) -> tuple[Array, Array]:
+    """Rows scaled to sum to one, and their totals. A row of zeros cannot be reached, and jumps to the last state."""
+    exact = is_exact(weights)
+    largest = weights.max(axis=-1, keepdims=True)
+    dead = is_zero(largest)
+    if exact:
+        totals = weights.sum(axis=-1, keepdims=True)
+        rows = weights / np.where(dead, 1, totals)
+    else:
+        rows = (weights - np.where(dead, 0, largest)).astype(float, copy=False)
+        sums = np.log(np.exp(rows).sum(axis=-1, keepdims=True) + dead)
+        rows, totals = rows - sums, largest + sums
+    rows[dead[..., 0], -1] = Fraction(1) if exact else 0
+    return rows, totals[..., 0]
+
+
+def backward(step: Callable[[int], Array], count: int, last: Array) -> tuple[Array, Array]:
+    """Kernels of the chain whose paths have the product of their steps' weights (Balan, 2004, lemma B.1).
+
+    Also the total weight of the paths from each state.
+    """
+    kernels, ahead = nothing((count, len(last), len(last)), is_exact(last)), last
+    for j in track(reversed(range(count)), count, "Updating kernels"):
+        kernels[j], ahead = normalise(times(step(j), ahead))
+    return kernels, ahead
+
+
+def first_state(size: int, exact: bool) -> Array:
+    """The law of a chain before its first step."""
+    return indicator(np.arange(size) == 0, exact)
