@@ -60,7 +60,9 @@ def by_glpk(rows, bounds, gambles, weights=None):
     for j in range(1, width + 1):
         glpk.glp_set_col_bnds(problem, j, glpk.GLP_LO, 0.0, 0.0)
     lines, columns, data = (kind(matrix.nnz + 1) for kind in (glpk.intArray, glpk.intArray, glpk.doubleArray))
-    for n, entry in enumerate(zip((entries.row + 1).tolist(), (entries.col + 1).tolist(), entries.data, strict=True), 1):
+    for n, entry in enumerate(
+        zip((entries.row + 1).tolist(), (entries.col + 1).tolist(), entries.data, strict=True), 1
+    ):
         lines[n], columns[n], data[n] = entry
     glpk.glp_load_matrix(problem, matrix.nnz, lines, columns, data)
 

@@ -27,7 +27,9 @@ def draw_gamble(rng, size):
 
 
 def draw_pmf(rng, size):
-    masses = [rng.choice([0, Fraction(rng.randint(1, 2), 10), Fraction(1, 10 ** rng.randint(3, 15))]) for _ in range(size)]
+    masses = [
+        rng.choice([0, Fraction(rng.randint(1, 2), 10), Fraction(1, 10 ** rng.randint(3, 15))]) for _ in range(size)
+    ]
     masses[rng.randrange(size)] += 1 - sum(masses)
     return masses
 
@@ -58,7 +60,9 @@ def readings(rows, in_floats):
         return [rows]
     stated = [[float(x * (j in r.given)) for j, x in enumerate(r.gamble)] + [float(r.bound)] for r in rows]
     rounded = [any(read_float(x)[1] for x in numbers) for numbers in stated]
-    rows = [Row(list(map(read, numbers[:-1])), read(numbers[-1]), r.given) for numbers, r in zip(stated, rows, strict=True)]
+    rows = [
+        Row(list(map(read, numbers[:-1])), read(numbers[-1]), r.given) for numbers, r in zip(stated, rows, strict=True)
+    ]
     some = [widened(row) if flag else row for row, flag in zip(rows, rounded, strict=True)]
     return [rows, some, list(map(widened, rows))] if any(rounded) else [rows]
 
@@ -82,7 +86,9 @@ def check(seed):
     rng = random.Random(seed)
     size, in_floats = rng.randint(2, 4), rng.random() < 0.5
     drawn, number = draw_rows(rng, size), float if in_floats else Fraction
-    model = cr.LowerPrevision(size, [cr.E(list(map(number, r.gamble)), given=set(r.given)) >= number(r.bound) for r in drawn])
+    model = cr.LowerPrevision(
+        size, [cr.E(list(map(number, r.gamble)), given=set(r.given)) >= number(r.bound) for r in drawn]
+    )
     versions = readings(drawn, in_floats)
     rows = next((rows for rows in versions if not has_loss(size, rows)), None)
     batch = [[read(float(x)) for x in draw_gamble(rng, size)] for _ in range(6)]

@@ -13,7 +13,7 @@ from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike
 from credal.solvers import programs
 from credal.solvers.arrays import Array, indicator, is_exact, to_floats, zeros
-from credal.solvers.cone import Infeasible, Minimum, is_faint
+from credal.solvers.cone import Infeasible, Minimum, generic_gamble, is_faint
 from credal.solvers.programs import Weights
 
 
@@ -164,7 +164,7 @@ class Lifted(BeliefModel):
 
     def is_empty(self) -> bool:
         try:
-            self._minimise(programs.generic_gamble(self.space.size))
+            self._minimise(generic_gamble(self.space.size))
         except Infeasible:
             return True
         return False

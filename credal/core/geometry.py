@@ -45,18 +45,23 @@ def _extreme(pmfs: Pmfs) -> Pmfs:
     """Drop repeats and points inside the hull, testing each against extreme points only (Clarkson, 1994)."""
     keys = map(bytes, pmfs.raw.floats) if pmfs.raw.originals is None else map(tuple, pmfs.exact.tolist())
     pmfs = pmfs[np.array(sorted({key: i for i, key in reversed(list(enumerate(keys)))}.values()))]
-    extreme = _plainly_extreme(pmfs.floats, max(pmfs.tolerance, sum_error(2 * pmfs.shape[1])))
-    pending, suspect = ~extreme, np.zeros(len(pmfs), bool)
+    points, (count, width) = pmfs.floats, pmfs.shape
+    random = np.random.default_rng(0).standard_normal((min(8 * count, 2000), width))
+    extreme = _clear_minimisers(pmfs, np.vstack([points.mean(axis=0) - points[:5000], random]))
+    pending, suspect = ~extreme, np.zeros(count, bool)
     if not extreme.any():
-        extreme[0] = suspect[0] = True
+        extreme[0], suspect[0] = True, count > 1
     while (pending := pending & ~extreme).any():
         separator = Separator(Polytope.of_pmfs(pmfs[extreme]))
         pending[pending] = ~separator.contains(pmfs[pending])
-        for i in track(np.flatnonzero(pending)[: extreme.sum() + 8], None, "Finding extreme points"):
+        if not pending.any():
+            break
+        found = _clear_minimisers(pmfs, separator.rough_gambles(pmfs[pending])) & ~extreme
+        for i in track([] if found.any() else np.flatnonzero(pending)[:16], None, "Finding extreme points"):
             near, products = pmfs.near_least(separator.gamble(pmfs[[i]]))
             best = min(near[products == products.min()], key=lambda j: tuple(pmfs[j].exact))
-            suspect[best] |= bool(pmfs.tolerance)
-            extreme[best] = True
+            found[best], suspect[best] = True, bool(pmfs.tolerance)
+        extreme |= found
     # Rounding can lift a point off a face, which makes it extreme only by less than the tolerance.
     for i in np.flatnonzero(suspect):
         extreme[i] = False
@@ -64,17 +69,14 @@ def _extreme(pmfs: Pmfs) -> Pmfs:
     return pmfs[extreme]
 
 
-def _plainly_extreme(points: Array, tolerance: float) -> Array:
-    """The points that are the clear and only minimisers of some gamble, from a cheap choice of gambles."""
-    count, width = points.shape
-    random = np.random.default_rng(0).standard_normal((min(8 * count, 2000), width))
-    gambles = np.vstack([points.mean(axis=0) - points[:5000], random])
-    extreme = np.full(count, count == 1)
-    for block in np.array_split(gambles, 1 + len(gambles) * count // (16 * hull.BLOCK_ENTRIES)):
-        products = block @ points.T
-        close = products <= (products.min(axis=1) + 8 * tolerance * np.abs(block).max(axis=1))[:, None]
-        extreme[products.argmin(axis=1)[close.sum(axis=1) == 1]] = True
-    return extreme
+def _clear_minimisers(pmfs: Pmfs, gambles: Array) -> Array:
+    """The pmfs that minimise one of the gambles alone, by more than rounding explains."""
+    found, margin = np.zeros(len(pmfs), bool), 8 * max(pmfs.tolerance, sum_error(2 * pmfs.shape[1]))
+    for block in np.array_split(gambles, 1 + len(gambles) * len(pmfs) // (16 * hull.BLOCK_ENTRIES)):
+        products = block @ pmfs.floats.T
+        close = products <= (products.min(axis=1) + margin * np.abs(block).max(axis=1))[:, None]
+        found[products.argmin(axis=1)[close.sum(axis=1) == 1]] = True
+    return found
 
 
 def facets(model: BeliefModel) -> Rows:
@@ -130,6 +132,12 @@ class Separator:
         assert attaining is not None
         gamble = attaining[0, : pmf.shape[1]]
         return np.asarray(gamble / gamble.max())
+
+    def rough_gambles(self, pmfs: Pmfs) -> Array:
+        """For pmfs outside a polytope, gambles in floats that most likely separate them from it."""
+        attaining = self._polar._minimise(self._tests(pmfs).gambles.floats, attain=True).pmfs
+        assert attaining is not None
+        return attaining[:, : pmfs.shape[1]]
 
     @staticmethod
     def _violated(rows: Rows, pmf: Pmfs) -> int | None:

@@ -9,7 +9,7 @@ import numpy as np
 from credal.core.rows import Rows
 from credal.solvers import programs
 from credal.solvers.arrays import Array, common_denominator, zeros
-from credal.solvers.cone import Infeasible
+from credal.solvers.cone import Infeasible, generic_gamble
 from credal.solvers.progress import track
 
 Stakes = dict[int, Fraction]
@@ -20,22 +20,41 @@ def peel(rows: Rows, kept: Array, event: Array) -> tuple[Array, Stakes]:
 
     The stakes are on rows left, which lose together wherever one of their bets is on and the event does not occur.
     """
-    outside = rows.restricted(~event) if event.any() else rows
-    while True:
-        events = np.asarray(outside.events[np.unique(rows.given[kept])].any(axis=0))
-        if not events.any():
-            return kept, {}
+    events, left = rows.events & ~event, list[int]()
+    stakes: Stakes = {}
+    while len(kept):
+        region = _overlapping(events[np.unique(rows.given[kept])])
+        bearing = _meeting(events, region)[rows.given[kept]]
+        if not bearing.any():
+            break
+        group = kept[bearing]
+        part = rows if len(group) == len(rows) else rows[group]
         try:
-            support = programs.support((outside if len(kept) == len(rows) else outside[kept]).cone, events)
+            support = programs.support((part if region.all() else part.restricted(region)).cone)
         except Infeasible as proof:
-            return kept, {int(kept[i]): stake for i, stake in proof.stakes.items()}
-        kept = kept[~np.asarray(outside.events[:, support].any(axis=1))[rows.given[kept]]]
+            stakes = {int(group[i]): stake for i, stake in proof.stakes.items()}
+            left, kept = [*left, *group], kept[~bearing]
+        else:
+            kept = kept[~_meeting(events, np.flatnonzero(region)[support])[rows.given[kept]]]
+    return np.sort([*left, *kept]).astype(np.intp), stakes
+
+
+def _meeting(events: Array, outcomes: Array) -> Array:
+    return np.asarray(events[:, outcomes].any(axis=1))
+
+
+def _overlapping(events: Array) -> Array:
+    """The union of the largest event and all that a chain of overlaps links to it. Other rows do not bear on it."""
+    region = events[events.sum(axis=1).argmax()]
+    while ((grown := events[_meeting(events, region)].any(axis=0)) != region).any():
+        region = grown
+    return np.asarray(region)
 
 
 def sure_loss(rows: Rows) -> Stakes:
     """Stakes that lose at every outcome, or none."""
     try:
-        programs.minimise(rows.cone, programs.generic_gamble(rows.width))
+        programs.minimise(rows.cone, generic_gamble(rows.width))
     except Infeasible as proof:
         return proof.stakes
     return {}

@@ -167,8 +167,7 @@ class BeliefModel(Cached, Reported, ABC):
         """Payoffs in this model's arithmetic. Floats are not copied, if the solvers can take them as they are."""
         if array.dtype.kind in "biu" and not self._exact:
             return array.astype(float, order="C")
-        flags = array.flags
-        if self._exact or array.dtype != _FLOAT or not (flags.c_contiguous and flags.writeable and flags.aligned):
+        if self._exact or array.dtype != _FLOAT or not array.flags.carray:
             numbers = Numbers.of(array, entry_namer(self._space, "gamble", first_row))
             return numbers.exact if self._exact else numbers.floats
         if array.ndim > 1 or len(array) > 100 or not sum(map(abs, array.tolist())) <= LARGEST:

@@ -8,9 +8,11 @@ from credal.solvers.arrays import ACCURACY, ROUNDOFF, Array
 NEAR = 4e-5
 """A scaled row with more slack than this, per unit of mass, needs no closer look."""
 GREATEST_DRIFT = NEAR / 10
-COLUMN_SHARE = 0.4 * ACCURACY
-GAP_SHARE = 0.2 * ACCURACY
+COLUMN_SHARE = 0.25 * ACCURACY
+GAP_SHARE = 0.5 * ACCURACY
 COLUMN_RESIDUAL = 1e-11
+GREATEST_VIOLATION = 2e-13
+"""A worse answer might still be accurate enough, but would not be coherent when fed back as a bound."""
 CLEAR = 1e-6
 """A reduced cost above this share of its terms is surely positive."""
 
@@ -28,6 +30,8 @@ class Evidence(NamedTuple):
     charges: Array
     charge_terms: Array
     """For each variable: the stakes times its column, and the size of those terms."""
+    longest: int
+    """No sum behind these had more terms than this, or than there are variables in use."""
 
 
 def certify(
@@ -40,7 +44,7 @@ def certify(
     signs are unknown, and only the sensitivity says how far away a feasible point may be. Zero means not certified.
     `least_weight` is at most the lower prevision of the weights, and so bounds the total mass of every solution.
     """
-    error = (used + 14) * ROUNDOFF
+    error = (min(used, evidence.longest) + 14) * ROUNDOFF
     weight = payoff = size = largest = 0.0
     for i in range(used):
         outcome, mass = evidence.support[i], evidence.masses[i]
@@ -53,7 +57,7 @@ def certify(
     if not weight > 0.5 or (largest > 0 and not size > 1e-150):
         return 0.0, 0.0
 
-    gap, doubt, regular, clear = error * size, 1e-300, drift <= GREATEST_DRIFT, 1
+    gap, doubt, regular, clear = (used + 14) * ROUNDOFF * size, 1e-300, drift <= GREATEST_DRIFT, 1
     for i in range(near):
         slack, terms, stake = evidence.slacks[i], evidence.terms[i], evidence.stakes[i]
         doubt = max(doubt, error * terms - slack)
@@ -62,6 +66,8 @@ def certify(
             payoff -= stake * slack
             gap += stake * (abs(slack) + error * terms)
             clear += stake * terms > CLEAR * size
+        elif slack < -(GREATEST_VIOLATION + error) * max(terms, 0.25):
+            return 0.0, 0.0
         elif slack < (error + min(drift, 1.0)) * terms:
             regular = False
     value = payoff / weight
@@ -83,6 +89,4 @@ def certify(
     spread = 0.0
     for j in range(len(gamble)):
         spread = max(spread, abs(gamble[j] - value) * weights[j])
-    if spread == 0:
-        return value, 0.1 / doubt
-    return value, min(0.1, (GAP_SHARE * size - gap) / spread) / doubt
+    return value, (min(0.1, (GAP_SHARE * size - gap) / spread) if spread else 0.1) / doubt

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from credal.solvers.arrays import Array
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 LOADING_SECONDS = 0.5
@@ -18,6 +20,11 @@ def pays(seconds: float) -> bool:
     global seconds_spent
     seconds_spent += seconds
     return seconds_spent >= LOADING_SECONDS
+
+
+def as_compiled(array: Array) -> Array:
+    """The array in the one layout for which kernels are compiled. Any other would compile them again."""
+    return array if array.flags.carray else array.copy(order="C")
 
 
 def kernel(function: Function) -> Function:

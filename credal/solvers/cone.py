@@ -95,6 +95,11 @@ class Cone:
         return np.ascontiguousarray(dense(self.entries) - self.offsets[:, None])
 
 
+def generic_gamble(width: int) -> Array:
+    """A batch of one gamble without ties, for when any vertex will do."""
+    return (65537.0 + np.arange(1, width + 1) ** 2 * 40503 % 65537)[None]
+
+
 def dense(matrix: Any) -> Array:
     """A dense array from a dense or sparse one."""
     return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())

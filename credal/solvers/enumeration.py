@@ -14,7 +14,8 @@ from credal.solvers.arrays import Array, sum_error
 from credal.solvers.progress import track
 
 MOST_RAYS = 100_000
-MOST_ENTRIES = 10_000_000
+MOST_WORDS = 10_000_000
+"""The room for all rays together, in words of 64 bits."""
 MOST_PAIRS = 4_000_000_000
 KEPT_BITS = 160
 
@@ -30,9 +31,9 @@ def extreme_rays(
     halfspaces: list[Halfspace], width: int, *, in_orthant: bool, most: int = MOST_RAYS
 ) -> tuple[Array, Array]:
     """The extreme rays of the halfspaces' intersection, within ``x >= 0`` if asked, and a basis of its lines."""
-    if width * width > MOST_ENTRIES:
-        raise _too_large(f"{math.isqrt(MOST_ENTRIES):,} outcomes")
-    cone = _Description(width, in_orthant, min(most, MOST_ENTRIES // width))
+    if width * width > MOST_WORDS:
+        raise _too_large(f"{math.isqrt(MOST_WORDS):,} outcomes")
+    cone = _Description(width, in_orthant, most)
     waiting = list(halfspaces)
     while len(cone.lines) and cone.cut_line(waiting):
         pass
@@ -120,7 +121,8 @@ class _Description:
         inside, outside, kept = np.flatnonzero(signs > 0), np.flatnonzero(signs < 0), signs >= 0
         if not len(outside):
             return
-        inner, outer = self._edges(inside, outside, self.most - int(kept.sum()))
+        words = sum(1 + entry.bit_length() // 64 for entry in self.rays[-1])
+        inner, outer = self._edges(inside, outside, int(kept.sum()), min(self.most, MOST_WORDS // words))
         new = self._combine(self.rays[outer], self.rays[inner], halfspace.row)
         self.rays, self.rough = np.vstack([self.rays[kept], new]), np.vstack([self.rough[kept], _rough(new)])
         old = np.vstack([self.incidence[kept], self.incidence[inner] & self.incidence[outer]])
@@ -131,17 +133,17 @@ class _Description:
         counts = incidence.sum(axis=0)
         self.incidence = incidence[:, (counts >= self.dimension - 1) & (counts < len(incidence))]
 
-    def _edges(self, inside: Array, outside: Array, room: int) -> tuple[Array, Array]:
-        """The adjacent pairs of rays, one from each side."""
+    def _edges(self, inside: Array, outside: Array, count: int, most: int) -> tuple[Array, Array]:
+        """The adjacent pairs of rays, one from each side. With `count` rays kept, they may come to `most`."""
         self.pairs += len(inside) * len(outside)
         if self.pairs > MOST_PAIRS:
             raise _too_large(f"{MOST_PAIRS:,} pairs of rays compared")
         found = [np.zeros((2, 0), np.intp)]
         for pairs in self._adjacent(inside, outside):
             found.append(pairs)
-            room -= pairs.shape[1]
-            if room < 0:
-                raise _too_large(f"{self.most:,} at any step")
+            count += pairs.shape[1]
+            if count > most:
+                raise _too_large(f"{most:,} of this size at any step")
         inner, outer = np.hstack(found)
         return inner, outer
 

@@ -1,12 +1,15 @@
-"""Linear programs by HiGHS, for the first few of a process and for large sparse ones."""
+"""Linear programs by HiGHS, for the first few of a process and for large sparse ones.
+
+It is called through highspy, which unlike `scipy.optimize.linprog` reports the basis and leaves the GIL free.
+"""
 
 import math
 from functools import cache
 from typing import Any
 
+import highspy
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
 from scipy.sparse.linalg import splu
 
 from credal.solvers import compiler
@@ -14,25 +17,32 @@ from credal.solvers.arrays import Array, sum_error
 from credal.solvers.certificate import NEAR, Evidence, certify
 from credal.solvers.cone import Cone
 
-_OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
-_TIGHT = 1e-11
+_OPTIONS = {
+    "output_flag": False,
+    "presolve": "off",
+    "primal_feasibility_tolerance": 1e-10,
+    "dual_feasibility_tolerance": 1e-10,
+    "small_matrix_value": 1e-12,
+}
 
 
 def solve(cone: Cone, weights: Array, least_weight: float, gambles: Array, results: Array, details: Array) -> None:
     """Fill `results` and `details` as the compiled simplex does."""
-    width = cone.width
-    program = _pose(cone, weights)
+    width, height, solver = cone.width, cone.height, _pose(cone, weights)
     check = _compiled_certifier() if width > 500 and compiler.pays(2e-6 * width * len(gambles)) else certify
     for n, gamble in enumerate(gambles):
-        objective = np.zeros(program["A_eq"].shape[1])
-        objective[:width] = gamble * weights
+        objective = gamble * weights
         scale = 2.0 ** max(math.frexp(np.abs(objective).max())[1], -960)
-        answer = linprog(objective / scale, **program, options=_OPTIONS)
+        solver.changeColsCost(width, np.arange(width, dtype=np.int32), objective / scale)
+        solver.clearSolver()  # The optimum of another gamble is a worse start than none.
+        solver.run()
         results[n] = 0.0
-        if answer.status != 0:
+        if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             continue
-        masses, stakes = np.maximum(answer.x[:width], 0), np.maximum(-answer.ineqlin.marginals, 0) * scale
-        support, tight = _guess_basis(cone, masses, stakes, answer.lower.marginals[:width])
+        solution, basic = solver.getSolution(), solver.getBasicVariables()[1]
+        masses, stakes = np.maximum(solution.col_value[:width], 0), np.maximum(solution.row_dual[:height], 0) * scale
+        support = np.sort(basic[(basic >= 0) & (basic < width)]).astype(np.intp)
+        tight = np.setdiff1d(np.arange(height), -1 - basic)
         with np.errstate(all="ignore"):
             results[n] = check(gamble, weights, least_weight, *_evidence(cone, masses, stakes, support, tight))
         if len(details):
@@ -45,38 +55,46 @@ def _compiled_certifier() -> Any:
     return compiler.kernel(certify)
 
 
-def _pose(cone: Cone, weights: Array) -> dict[str, Any]:
-    if (weights == 1).all():
-        return {"A_ub": -cone.entries, "b_ub": -cone.offsets, "A_eq": weights[None], "b_eq": [1.0]}
-    # The total mass becomes a variable of its own, which keeps the rows sparse.
-    rows = sparse.hstack([sparse.csr_array(-cone.entries), sparse.csr_array(cone.offsets[:, None])])
-    totals = np.array([np.append(weights, 0), np.append(cone.ones, -1)])
-    return {"A_ub": rows, "b_ub": np.zeros(cone.height), "A_eq": totals, "b_eq": [1.0, 0.0]}
-
-
-def _guess_basis(cone: Cone, masses: Array, stakes: Array, costs: Array) -> tuple[Array, Array]:
-    """`linprog` reports no basis. It is known where the vertex is not degenerate on both sides."""
-    slacks, terms = cone.slacks(masses)
-    staked = stakes > 0
-    first = (cone.partners >= np.arange(cone.height)) & ~staked[cone.partners]
-    support, tight = np.flatnonzero(masses), np.flatnonzero(staked | (first & (np.abs(slacks) < _TIGHT * terms)))
-    if len(support) != len(tight) + 1:
-        return np.flatnonzero((masses > 0) | (costs == 0)), np.flatnonzero(staked)
-    return support, tight
+def _pose(cone: Cone, weights: Array) -> Any:
+    blocks, lower, totals = [[cone.entries], [weights[None]]], cone.offsets, [1.0]
+    if (weights != 1).any():
+        # The total mass becomes a variable of its own, which keeps the rows sparse.
+        blocks = [[cone.entries, -lower[:, None]], [weights[None], [[0.0]]], [cone.ones[None], [[-1.0]]]]
+        lower, totals = np.zeros(cone.height), [1.0, 0.0]
+    matrix = sparse.block_array([list(map(sparse.csr_array, line)) for line in blocks], format="csr")
+    height, width = matrix.shape
+    solver = highspy.Highs()
+    for option, value in _OPTIONS.items():
+        solver.setOptionValue(option, value)
+    solver.setOptionValue("simplex_iteration_limit", 100 * (height + width))
+    solver.addVars(width, np.zeros(width), np.full(width, np.inf))
+    lower, upper = np.append(lower, totals), np.append(np.full(cone.height, np.inf), totals)
+    solver.addRows(height, lower, upper, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data)
+    return solver
 
 
 def _evidence(
     cone: Cone, masses: Array, stakes: Array, support: Array, tight: Array
 ) -> tuple[Evidence, int, int, float]:
+    stakes[np.setdiff1d(np.arange(cone.height), tight)] = 0.0
+    masses[np.setdiff1d(np.arange(cone.width), support)] = 0.0
     slacks, terms = cone.slacks(masses)
     duals = np.full(cone.height, -1.0)
     duals[cone.partners[tight]] = 0.0
     duals[tight] = stakes[tight]
     near = np.flatnonzero((slacks < NEAR * masses.sum()) | (duals >= 0))
-    charges = stakes @ cone.entries - stakes @ cone.offsets
+    charges = stakes @ cone.entries - (stakes * cone.offsets).sum()
     charge_terms = stakes @ cone.sizes + stakes @ cone.offset_sizes
-    evidence = Evidence(support, masses[support], slacks[near], terms[near], duals[near], charges, charge_terms)
-    residuals = np.abs(slacks[tight]) + sum_error(len(support)) * terms[tight]
+    # numpy adds the masses pairwise, which errs no more than a plain sum of 40 terms.
+    longest = (
+        40 + max(np.diff(cone.entries.indptr).max(), np.bincount(cone.entries.indices).max(initial=0))
+        if cone.is_sparse
+        else cone.width
+    )
+    evidence = Evidence(
+        support, masses[support], slacks[near], terms[near], duals[near], charges, charge_terms, int(longest)
+    )
+    residuals = np.abs(slacks[tight]) + sum_error(min(len(support), longest)) * terms[tight]
     return evidence, len(support), len(near), _drift(cone, masses, support, tight, residuals)
 
 

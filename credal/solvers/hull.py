@@ -18,7 +18,7 @@ def least_products(points: Array, gambles: Array, attain: bool = False) -> tuple
     if not attain and width <= NARROW and count > 1000 and compiler.pays(2e-9 * count * len(points)):
         from credal.solvers.hull_kernel import least_products
 
-        padded = np.zeros((len(points), NARROW))
+        padded, gambles = np.zeros((len(points), NARROW)), compiler.as_compiled(gambles)
         padded[:, :width] = points
         run_blocks(lambda at: least_products(padded, gambles[at], values[at]), count, 3e-9 + 3e-10 * len(points))
         return values, chosen

@@ -1,6 +1,5 @@
 """Solve a batch of programs over one cone: choose a solver, keep what is certified, and redo the rest exactly."""
 
-import math
 from collections import Counter
 from collections.abc import Callable
 from fractions import Fraction
@@ -12,11 +11,11 @@ import numpy as np
 from credal.errors import TooLargeError
 from credal.solvers import hull
 from credal.solvers.arrays import Array, common_denominator, is_exact, to_floats, zeros
-from credal.solvers.cone import Cone, Minimum, is_faint
+from credal.solvers.cone import Cone, Minimum, generic_gamble, is_faint
 from credal.solvers.enumeration import Halfspace, extreme_rays
 from credal.solvers.progress import track
 from credal.solvers.proposals import propose, use_compiled
-from credal.solvers.sensitivity import sensitivity
+from credal.solvers.sensitivity import within_allowance
 
 if TYPE_CHECKING:
     from credal.solvers.exact import Optimum
@@ -59,27 +58,23 @@ def minimise(cone: Cone, gambles: Array, weights: Weights | None = None, attain:
         masses, stakes = details[:, : cone.width], details[:, cone.width : -cone.width]
         minimum = Minimum(results[:, 0], masses * floats, stakes * cone.scales)
     if not all_certain:
-        allowances = results[:, 1]
-        needed = sensitivity(cone) if ((allowances > 100) & (allowances < math.inf)).any() else math.inf
-        doubtful = np.flatnonzero(~(allowances >= needed))
+        doubtful = np.flatnonzero(~within_allowance(cone, gambles, floats, results[:, 0], results[:, 1]))
         _redo(cone, gambles, weights, doubtful, minimum, compiled)
     return minimum
 
 
-def support(cone: Cone, event: Array) -> Array:
-    """The variables that are positive at some point of the cone with mass on the event, or raise `Infeasible`."""
-    gamble, weights = generic_gamble(cone.width), event.astype(float)
-    hint, compiled = None, use_compiled(cone, 1)
-    if cone.height and (compiled or cone.height * cone.width > TINY):
-        proposal = propose(cone, gamble, weights, True, compiled)
+def support(cone: Cone) -> Array:
+    """The variables that are positive at some vertex, or raise `Infeasible`."""
+    gamble, hint, compiled = generic_gamble(cone.width), None, use_compiled(cone, 1)
+    if compiled or cone.height * cone.width > TINY:
+        proposal = propose(cone, gamble, cone.ones, True, compiled)
         if proposal.all_certain and not cone.is_faint:
             return np.asarray(proposal.details[0, : cone.width] > 0)
         hint = proposal.basis(0, cone.width)
     from credal.solvers import exact
 
-    counts = event.astype(int).tolist()
-    objective = list(map(mul, gamble[0].astype(int).tolist(), counts))
-    return np.isin(np.arange(cone.width), list(exact.minimise(cone, objective, counts, hint).masses))
+    optimum = exact.minimise(cone, gamble[0].astype(int).tolist(), [1] * cone.width, hint)
+    return np.isin(np.arange(cone.width), list(optimum.masses))
 
 
 def attained(cone: Cone) -> Array:
@@ -95,11 +90,6 @@ def attained(cone: Cone) -> Array:
             break
         pending[block] = pending[found] = False
     return found
-
-
-def generic_gamble(width: int) -> Array:
-    """A batch of one gamble without ties, for when any vertex will do."""
-    return (65537.0 + np.arange(1, width + 1) ** 2 * 40503 % 65537)[None]
 
 
 def _least_weight(cone: Cone, weights: Array) -> float:
@@ -173,7 +163,7 @@ def _redo(
         tally["exact"] += compiled is not None and not is_exact(gambles)
         if may_vanish[n] and not optimum.value:
             open_rows = np.flatnonzero(may_vanish)
-            vanishing = open_rows[~chosen[np.ix_(open_rows, [j for j in optimum.masses if counts[j]])].any(axis=1)]
+            vanishing = open_rows[~chosen[open_rows[:, None], [j for j in optimum.masses if counts[j]]].any(axis=1)]
             minimum.values[which[vanishing]], settled[vanishing], may_vanish[vanishing] = 0.0, True, False
 
 

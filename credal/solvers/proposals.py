@@ -8,6 +8,7 @@ import numpy as np
 
 from credal.solvers import compiler
 from credal.solvers.arrays import Array
+from credal.solvers.compiler import as_compiled
 from credal.solvers.cone import Basis, Cone, dense
 from credal.solvers.threads import run_blocks
 
@@ -47,7 +48,7 @@ def propose(
         return Proposals(results, details, bool(np.isinf(results[:, 1]).all()))
 
     matrices, columns = cone.memo.get("packed") or _pack(cone)
-    solve, partners = _simplex().solve, cone.partners
+    solve, partners, gambles, weights = _simplex().solve, cone.partners, as_compiled(gambles), as_compiled(weights)
     if count == 1 and size < 100_000:
         return Proposals(
             results, details, not solve(matrices, columns, partners, weights, least, gambles, results, details)

@@ -6,6 +6,7 @@ found first, exactly, and the bound takes their conditioning in.
 
 import math
 from fractions import Fraction
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,42 +14,83 @@ from credal.solvers.arrays import Array, sum_error, to_float
 from credal.solvers.cone import Cone, dense
 from credal.solvers.proposals import propose, use_compiled
 
+if TYPE_CHECKING:
+    from credal.solvers.exact import Optimum
+
 SHALLOW = 1e-8
 
 
-def sensitivity(cone: Cone) -> float:
-    """Bound the 1-norm distance to the cone per unit of violation. Infinite if the cone is too thin to help."""
+class Sensitivity(NamedTuple):
+    """The 1-norm distance to the cone per unit of violation, and the pmf whose addition covers it, if one does."""
+
+    factor: float
+    centre: Array | None = None
+
+
+def within_allowance(cone: Cone, gambles: Array, weights: Array, values: Array, allowances: Array) -> Array:
+    """Which values are certified. Raises `Infeasible` if the cone turns out to be empty."""
+    certified = np.isinf(allowances)
+    if not (allowances[~certified] > 100).any():
+        return np.asarray(certified)
     if "sensitivity" not in cone.memo:
-        cone.memo["sensitivity"] = _work_out(cone)
-    return float(cone.memo["sensitivity"])
+        cone.memo["sensitivity"] = _sensitivity(cone)
+    factor, centre = cone.memo["sensitivity"]
+    certified |= allowances >= factor
+    rest = np.flatnonzero(~certified & (allowances > 0))
+    if centre is not None and len(rest):
+        # The allowance reckons with a move in the worst direction, and a move towards the centre may cost far less.
+        gains = (gambles[rest] - values[rest, None]) * weights
+        costs = np.abs(gains @ centre) + sum_error(cone.width) * (np.abs(gains) @ centre)
+        certified[rest] = allowances[rest] * np.abs(gains).max(axis=1) >= factor * costs
+    return np.asarray(certified)
 
 
-def _work_out(cone: Cone) -> float:
+def _sensitivity(cone: Cone) -> Sensitivity:
     from credal.solvers import exact
 
     flat, absent, leverage = cone.partners != np.arange(cone.height), np.zeros(cone.width, bool), 1.0
+    if cone.is_sparse and not flat.any() and (found := _modest_depth(cone)).factor < math.inf:
+        return found
     while True:
         # Moving onto the equalities may make a mass negative, so then the masses need some depth too.
-        lift = ~absent if flat.any() or absent.any() else np.zeros(cone.width, bool)
+        is_solid = not (flat.any() or absent.any())
+        lift = ~absent & (not is_solid)
         deepened = _deepen(cone, flat, lift)
         gamble, weights = np.append(np.zeros(cone.width), -1.0), np.append(cone.ones, max(lift.sum(), 1))
         proposal = propose(deepened, gamble[None], weights, True, use_compiled(deepened, 1))
         masses = np.maximum(proposal.details[0, : cone.width + 1], 0)
         point = masses[:-1] + masses[-1] * lift
-        if masses[-1] > SHALLOW and point.any():
-            return _bound(cone, point / point.sum(), flat, absent, lift, leverage)
+        if is_solid and (found := _around(cone, point)).factor < math.inf:
+            return found
+        if not is_solid and masses[-1] > SHALLOW and point.any():
+            return Sensitivity(_flat_factor(cone, point / point.sum(), flat, absent, leverage))
         objective, hint = [0] * cone.width + [-1], proposal.basis(0, deepened.width)
         optimum = exact.minimise(deepened, objective, [int(weight) for weight in weights], hint)
-        rows, columns = [i for i in optimum.stakes if not flat[i]], [j for j in optimum.costly if j < cone.width]
-        if optimum.value < 0 or not (rows or not absent[columns].all()):
-            return math.inf
-        # These rows sum to zero, so each exceeds zero by no more than the others' violations, in this proportion.
-        stakes = [to_float(stake / Fraction(cone.scales[i])) for i, stake in optimum.stakes.items()]
-        charges = -(
-            np.array(stakes) @ (dense(cone.entries[list(optimum.stakes)]) - cone.offsets[list(optimum.stakes), None])
-        )
-        leverage = max(leverage, sum(stakes) / max(min([*stakes, *charges[columns]]), 1e-300))
+        if optimum.value < 0:
+            centre = np.array([to_float(optimum.masses.get(j, 0)) for j in range(cone.width)])
+            return Sensitivity(1 / -to_float(optimum.value), centre) if is_solid else Sensitivity(math.inf)
+        rows, columns = list(optimum.stakes), [j for j in optimum.costly if j < cone.width]
+        if flat[rows].all() and absent[columns].all():
+            return Sensitivity(math.inf)
+        leverage = max(leverage, _leverage(cone, optimum, columns))
         flat[rows], absent[columns] = True, True
+
+
+def _leverage(cone: Cone, optimum: "Optimum", columns: list[int]) -> float:
+    """The staked rows and the columns sum to zero, so each exceeds zero by at most this times the others' violation."""
+    stakes = np.array([to_float(stake / Fraction(cone.scales[i])) for i, stake in optimum.stakes.items()])
+    charges = -(stakes @ _block(cone, list(optimum.stakes)))
+    return float(stakes.sum() / max(min([*stakes, *charges[columns]]), 1e-300))
+
+
+def _block(cone: Cone, rows: Array | list[int]) -> Array:
+    return np.asarray(dense(cone.entries[rows]) - cone.offsets[rows, None])
+
+
+def _modest_depth(cone: Cone) -> Sensitivity:
+    """On a large cone, a modest depth is found far sooner than the greatest."""
+    narrowed = Cone(cone.entries, cone.sizes, cone.offsets + 0.02 / cone.width, cone.exact_row, cone.partners)
+    return _around(cone, propose(narrowed, np.zeros((1, cone.width)), cone.ones, True, False).details[0, : cone.width])
 
 
 def _deepen(cone: Cone, flat: Array, lift: Array) -> Cone:
@@ -71,15 +113,23 @@ def _deepen(cone: Cone, flat: Array, lift: Array) -> Cone:
     return Cone(entries, sizes, cone.offsets / cone.scales, exact_row, cone.partners)
 
 
-def _bound(cone: Cone, point: Array, flat: Array, absent: Array, lift: Array, leverage: float) -> float:
+def _around(cone: Cone, point: Array) -> Sensitivity:
+    """The sensitivity of a cone without equalities, if floats can tell that the point is inside."""
+    centre = point / (point.sum() or 1)
+    slacks, terms = cone.slacks(centre)
+    depth = (slacks - sum_error(cone.width) * terms).min()
+    return Sensitivity(1 / depth, centre) if depth > 1e-200 else Sensitivity(math.inf)
+
+
+def _flat_factor(cone: Cone, point: Array, flat: Array, absent: Array, leverage: float) -> float:
     slacks, terms = cone.slacks(point)
     errors = sum_error(cone.width) * terms
-    depth = min((slacks - errors)[~flat].min(initial=1), point[lift].min(initial=1))
+    depth = min((slacks - errors)[~flat].min(initial=1), point[~absent].min(initial=1))
     equalities = np.flatnonzero(flat & (cone.partners >= np.arange(cone.height)))
     # The distance to the equalities, per unit of violation.
     reach = math.sqrt(len(equalities) * cone.width) / _least_singular_value(cone, equalities, ~absent) + absent.any()
     depth -= 2 * reach * max((np.abs(slacks) + errors)[flat].max(initial=0), point[absent].sum())
-    return (1 + 3 * reach * leverage) / float(depth) if depth > 0 else math.inf
+    return float((1 + 3 * reach * leverage) / depth) if depth > 0 else math.inf
 
 
 def _least_singular_value(cone: Cone, rows: Array, columns: Array) -> float:
@@ -88,7 +138,7 @@ def _least_singular_value(cone: Cone, rows: Array, columns: Array) -> float:
 
     if not len(rows):
         return 1.0
-    values = np.linalg.svd((dense(cone.entries[rows]) - cone.offsets[rows, None])[:, columns], compute_uv=False)
+    values = np.linalg.svd(_block(cone, rows)[:, columns], compute_uv=False)
     rank = len(values)
     if values[-1] < SHALLOW:
         kept = np.flatnonzero(columns).tolist()

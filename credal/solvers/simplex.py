@@ -15,7 +15,7 @@ from credal.solvers.arrays import ROUNDOFF, Array
 from credal.solvers.certificate import NEAR, Evidence
 from credal.solvers.compiler import kernel, step
 
-VIOLATION = 1e-13
+VIOLATION = 5e-14
 SMALLEST_PIVOT = 1e-9
 UNUSED = -1
 
@@ -299,7 +299,7 @@ def solve(
     support, counting = np.empty(depth, np.uint32), np.arange(depth).astype(np.uint32)
     names, distances, stakes = np.empty(width, np.int64), tall[0, :height], tall[1, :height]
     tableau = Tableau(support, deep[0], wide[4:], names, wide[0], wide[1], distances, stakes)
-    evidence = Evidence(support, deep[0], tall[2], tall[3], tall[4], wide[2], wide[3])
+    evidence = Evidence(support, deep[0], tall[2], tall[3], tall[4], wide[2], wide[3], width)
     for row in range(height):
         stakes[row] = -1.0
     return _solve_each(program, tableau, evidence, deep[1], counting, gambles, results, details)
