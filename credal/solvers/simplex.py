@@ -18,6 +18,7 @@ from credal.solvers.compiler import kernel, step
 VIOLATION = 5e-14
 SMALLEST_PIVOT = 1e-9
 UNUSED = -1
+HIGH_HALF = np.uint64(2**64 - 2**32)
 
 certify = step(certificate.certify)
 
@@ -43,6 +44,7 @@ class Tableau(NamedTuple):
     pivot: Array
     """The line of the variable that leaves."""
     distances: Array
+    distance_bits: Array
     stakes: Array
     """The dual of each row while an answer is being checked, and -1 for a row that the basis leaves free."""
 
@@ -105,11 +107,13 @@ def _most_violated_row(program: Program, tableau: Tableau, used: int, tolerance:
     for row in range(len(distances)):
         distances[row] = 0.0
     _add_lines(distances, tableau.masses, program.columns, tableau.support, used)
-    chosen, least = -1, -tolerance
+    # As unsigned integers, the most negative float is the largest. With its number in the low half, a maximum that
+    # vectorises finds it, to six digits.
+    best = np.uint64(0)
     for row in range(len(distances)):
-        if distances[row] < least:
-            chosen, least = row, distances[row]
-    return chosen
+        best = max(best, tableau.distance_bits[row] & HIGH_HALF | np.uint64(row))
+    chosen = int(np.int64(best & ~HIGH_HALF))
+    return chosen if distances[chosen] < -tolerance else -1
 
 
 @step
@@ -298,7 +302,7 @@ def solve(
     wide, tall, deep = np.empty((depth + 4, width)), np.empty((5, height + width)), np.empty((2, depth))
     support, counting = np.empty(depth, np.uint32), np.arange(depth).astype(np.uint32)
     names, distances, stakes = np.empty(width, np.int64), tall[0, :height], tall[1, :height]
-    tableau = Tableau(support, deep[0], wide[4:], names, wide[0], wide[1], distances, stakes)
+    tableau = Tableau(support, deep[0], wide[4:], names, wide[0], wide[1], distances, distances.view(np.uint64), stakes)
     evidence = Evidence(support, deep[0], tall[2], tall[3], tall[4], wide[2], wide[3], width)
     for row in range(height):
         stakes[row] = -1.0
