@@ -1,6 +1,7 @@
 """The `credal` command: check the bounds in a table, and answer its questions."""
 
 import argparse
+import contextlib
 import json
 import os
 import sys
@@ -73,12 +74,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail("there is not enough memory for this table.", BAD_INPUT)
     except KeyboardInterrupt:
         return _fail("interrupted.", INTERRUPTED)
-    except OSError as error:
-        # Python flushes the output again on exit, and must not fail there.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
-            return BROKEN_PIPE
-        return _fail(f"the output cannot be written: {error.strerror}.", BAD_INPUT)
+    except BrokenPipeError:
+        return BROKEN_PIPE
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -115,12 +112,21 @@ def _draw(findings: Findings, kind: str) -> bytes:
 
 
 def _fail(message: str, status: int) -> int:
-    _print(f"credal: {message}", sys.stderr)
+    with contextlib.suppress(CredalError, BrokenPipeError):
+        _print(f"credal: {message}", sys.stderr)
     return status
 
 
 def _print(text: str, stream: TextIO | None) -> None:
     """Spell out the characters that the terminal's encoding lacks."""
-    if stream is not None:
-        encoding = stream.encoding or "utf-8"
+    if stream is None:
+        return
+    encoding = stream.encoding or "utf-8"
+    try:
         print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    except OSError as error:
+        # Python flushes the stream again on exit, and must not fail there.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise CredalError(f"the output cannot be written: {error.strerror}.") from None

@@ -1,7 +1,8 @@
 """Bands between a lower and an upper curve: p-boxes, survival functions, and bounds that narrow with data."""
 
 from collections.abc import Iterable
-from numbers import Real
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from credal.core.gambles import as_gamble
 from credal.core.numbers import Numbers
 from credal.core.report import listing
 from credal.errors import CredalError
+from credal.exchangeability import IDMM
 from credal.plot.bars import event_bounds
 from credal.plot.style import LITERAL, Axes, add_legend, caption, named, named_models, new_axes, next_style, tidy
 from credal.solvers.arrays import Array
@@ -34,7 +36,7 @@ def pbox(models: Any, *, ax: Axes = None) -> Axes:
     """
     space, pairs = named_models(models)
     labels = space.labels
-    are_numbers = all(isinstance(x, Real) and not isinstance(x, bool) and abs(x) < 1e300 for x in labels)
+    are_numbers = all(type(x) in (int, float, Fraction, Decimal) and abs(x) < 1e300 for x in labels)
     to_scale = are_numbers and bool((np.diff(np.array(labels, dtype=float)) > 0).all())
     places = np.array(labels if to_scale else range(len(labels)), dtype=float)
     margin = (0.06 * np.ptp(places) or 1.0) if to_scale else 0.5
@@ -43,7 +45,7 @@ def pbox(models: Any, *, ax: Axes = None) -> Axes:
         np.pad(event_bounds(model, np.less_equal), ((0, 0), (1, 1)), constant_values=(0, 1)) for _, model in pairs
     ]
     ax = new_axes(ax)
-    add_legend(ax, [(name, _band(ax, steps, *pair)) for (name, _), pair in zip(pairs, curves, strict=True)])
+    add_legend(ax, [(name, _band(ax, steps, pair)) for (name, _), pair in zip(pairs, curves, strict=True)])
     if not to_scale:
         step = 1 + (len(labels) - 1) // 15
         texts = [caption(label, 20) for label in labels[::step]]
@@ -90,7 +92,7 @@ def survival(posteriors: Any, times: Any, *, level: float | None = 0.95, ax: Axe
         curves.append((np.broadcast_to(np.array(process.survival(grid), dtype=float), (2, len(grid))), credible))
     ax, entries = new_axes(ax), []
     for (name, _), (expected, credible) in zip(pairs, curves, strict=True):
-        line = _band(ax, grid, *expected)
+        line = _band(ax, grid, expected)
         entries.append((name, line))
         if credible is not None:
             ax.fill_between(grid, *credible, step="post", color=line.get_color(), alpha=0.12, linewidth=0)
@@ -119,7 +121,8 @@ def learning(priors: Any, observations: Iterable[Any], gamble: Any, *, ax: Axes 
     'probability of heads'
     """
     space, pairs = named_models(priors)
-    if not all(hasattr(prior, "predict") for _, prior in pairs) or not isinstance(observations, Iterable):
+    idmms = [prior for _, prior in pairs if isinstance(prior, IDMM)]
+    if len(idmms) < len(pairs) or not isinstance(observations, Iterable):
         raise CredalError("learning takes an IDMM, a sequence of observed categories, and a gamble.")
     payoffs, seen = as_gamble(space, gamble).floats, np.array([space.index(x) for x in observations], dtype=int)
     # Bounds move fastest at the start, so that is where a long sequence gets most of its points.
@@ -127,9 +130,9 @@ def learning(priors: Any, observations: Iterable[Any], gamble: Any, *, ax: Axes 
     sizes = np.unique(np.round(np.concatenate([spaced * len(seen), (len(seen) + 1) ** spaced - 1])).astype(int))
     counts = np.cumsum([np.bincount(part, minlength=space.size) for part in np.split(seen, sizes)[:-1]], axis=0)
     samples = [dict(zip(space, row, strict=True)) for row in counts.tolist()]
-    curves = [np.array([prior.observe(m).bounds(payoffs) for m in samples], dtype=float).T for _, prior in pairs]
+    curves = [np.array([prior.observe(m).bounds(payoffs) for m in samples], dtype=float).T for prior in idmms]
     ax = new_axes(ax)
-    add_legend(ax, [(name, _band(ax, sizes, *pair, step=None)) for (name, _), pair in zip(pairs, curves, strict=True)])
+    add_legend(ax, [(name, _band(ax, sizes, pair, step=None)) for (name, _), pair in zip(pairs, curves, strict=True)])
     members = listing((caption(space[j], 15) for j in np.flatnonzero(payoffs)), 3)
     is_event = payoffs.any() and set(payoffs) <= {0, 1}
     ax.locator_params(axis="x", integer=True)
@@ -138,9 +141,9 @@ def learning(priors: Any, observations: Iterable[Any], gamble: Any, *, ax: Axes 
     return ax
 
 
-def _band(ax: Axes, x: Array, lower: Array, upper: Array, step: str | None = "post") -> Any:
+def _band(ax: Axes, x: Array, curves: Array, step: str | None = "post") -> Any:
     """Shade between two curves, and return a line for the legend."""
-    style, drawstyle = next_style(ax), "steps-post" if step else "default"
+    (lower, upper), style, drawstyle = curves, next_style(ax), "steps-post" if step else "default"
     ax.fill_between(x, lower, upper, step=step, color=style["color"], alpha=0.3, linewidth=0)
     ax.plot(x, upper, drawstyle=drawstyle, **(style | {"gid": None}))
     return ax.plot(x, lower, drawstyle=drawstyle, **style)[0]

@@ -73,7 +73,7 @@ def draw_bars(ax: Axes, names: Sequence[Any], series: list[tuple[str | None, Arr
         gaps = np.full(len(rows), np.nan)
         style = next_style(ax) | {"linestyle": "-", "marker": MARKERS[n % len(MARKERS)]}
         path = np.column_stack([lower, upper, gaps]).ravel(), np.repeat(heights, 3)
-        entries.append((name, *ax.plot(*path, linewidth=3 * thin, markersize=5.5 * thin, clip_on=False, **style)))
+        entries.append((name, ax.plot(*path, linewidth=3 * thin, markersize=5.5 * thin, clip_on=False, **style)[0]))
     room = ax.get_window_extent().height / ax.figure.dpi / 0.16
     step = math.ceil(len(names) / max(min(room, MOST_LABELS), 1))
     ax.set_yticks(rows[::step], [caption(name) for name in names[::step]], **LITERAL)
@@ -82,7 +82,7 @@ def draw_bars(ax: Axes, names: Sequence[Any], series: list[tuple[str | None, Arr
     tidy(ax, f"lower and upper {'probability' if are_probabilities else 'prevision'}", "", grid="both")
     ax.spines["left"].set_visible(False)
     if are_probabilities:
-        ax.set_xlim(-0.02 * ax.dataLim.x1, max(1.04 * ax.dataLim.x1, 1e-300) if ax.dataLim.x1 < 0.25 else 1.02)
+        ax.set_xlim(-0.02 * ax.dataLim.x1, max(1.04 * ax.dataLim.x1, 1e-300) if ax.dataLim.x1 < 0.4 else 1.02)
     elif ax.dataLim.x0 < 0 < ax.dataLim.x1:
         ax.axvline(0, color="#888888", linewidth=0.8, zorder=1)
     add_legend(ax, entries)

@@ -55,7 +55,7 @@ def cone(models: Any, gambles: Mapping[Any, Any] | None = None, *, ax: Axes = No
         corners = far * np.array([[1 - lower, -lower], [0, 0], [upper - 1, upper], [0, 1], [1, 1], [1, 0]])
         style = next_style(ax)
         ax.fill(*corners.T, color=style["color"], alpha=0.2, linewidth=0)
-        entries.append((name, *ax.plot(*corners[:3].T, linewidth=2, **style)))
+        entries.append((name, ax.plot(*corners[:3].T, linewidth=2, **style)[0]))
     for name, point in points.items():
         accepted = point in pairs[0][1].to_desirable_gambles()
         ax.plot(*point.floats, "o" if accepted else "x", color=INK, markeredgewidth=1.5, zorder=5)

@@ -37,7 +37,7 @@ def bayes_root(
     weights = np.where(scaled.floats > 0, stated.floats, 0)
     low, high = payoffs[weights > 0].min(), payoffs[weights > 0].max()
     margin = 0.08 * (high - low or abs(high) or 1)
-    prices = np.union1d(np.linspace(low - margin, high + margin, 200), iterates)
+    prices = np.union1d(np.linspace(low - margin, high + margin, 100), iterates)
     gains = prior._minimise(weights * (payoffs - prices[:, None])).values
     tried = gains[np.searchsorted(prices, iterates)]
 

@@ -78,7 +78,7 @@ def triangle(
         # Markers keep a segment, a point or a very small set in sight.
         is_slight = 0 < len(shape) < 3 or (len(shape) and np.ptp(shape, axis=0).max() < 0.02)
         options = {"marker": "o" if is_slight else "", "markersize": 5, "linewidth": 2, "clip_on": False, "zorder": 4}
-        entries.append((name, *canvas.plot(*shape.T, **options, **style)))
+        entries.append((name, canvas.plot(*shape.T, **options, **style)[0]))
     for name, pmf in marked.items():
         (dot,) = canvas.plot(*pmf.floats.T, "D", color=INK, markersize=4, clip_on=False, zorder=5)
         place_label(canvas, caption(name, 20), *dot.get_xydata()[0], towards=(0, -1.3), fontsize="small")
@@ -89,7 +89,7 @@ def triangle(
 
 def _lines(model: BeliefModel) -> list[Any]:
     rows = model._stated_rows() if isinstance(model, Constrained) else None
-    gains = [] if rows is None else rows[:MOST_LINES].gains()[0]
+    gains = np.zeros((0, 3)) if rows is None else rows[:MOST_LINES].gains()[0]
     return [ends for ends in map(crossing, gains) if len(ends) == 2]
 
 

@@ -9,7 +9,8 @@ from credal.errors import CredalError, TooLargeError
 
 RESERVED = frozenset({"name", "lower", "upper", "given"})
 MOST_BYTES = 2**27
-MOST_CELLS = 5 * 10**7
+MOST_CELLS = 2 * 10**7
+MOST_ROWS = 2**20
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ def collect(source: str, delimiter: str, header: tuple[int, list[str]], body: It
     """A grid of the rows that are not blank."""
     grid = Grid(source, delimiter, *header, [], [])
     for number, cells in body:
+        require_size(source, number, MOST_ROWS, "rows")
         if any(map(str.strip, cells)):
             grid.numbers.append(number)
             grid.rows.append(cells)

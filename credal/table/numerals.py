@@ -20,9 +20,9 @@ _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?:(?!\2)([.
 _MIXED = re.compile(r"([+-]?)(\d{1,20}) +(\d{1,20}/\d{1,20})")
 _DATE = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b.*|0\d/\d\d|\d\d/0\d|\d\d?\.\d\d?\.|\d\d?月\d\d?日"
-    r"|\d\d?[-./ ]+[^\W\d_]{3,9}\.?(?:[-./ ]+\d+)?|[^\W\d_]{3,9}\.?[-./ ]+\d{1,4}(?:, \d+)?"
+    r"|\d\d?[-./] ?[^\W\d_]{3,9}\.?(?:[-./ ]+\d+)?|[^\W\d_]{3,9}\.?[-./] ?\d{1,4}"
 )
-_ROUNDED = re.compile(r"~([^()]*)(?:\((\d(?:\.\d+)?e-\d\d|0\.000\d+)\))?")
+_ROUNDED = re.compile(r"~([^()~]*)(?:\((\d(?:\.\d+)?e-\d\d|0\.000\d+)\))?")
 _MONEY = re.compile(r"([+-]?)([$£€¥₹₩]) ?(.*)|(.*?) ?([$£€¥₹₩])")
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 _WIDE = re.compile("[\xa0\u2009\u202f\uff01-\uff5e]")
@@ -62,7 +62,7 @@ class Numerals:
             raise CredalError(f"the cell has more than {LONGEST:,} characters.")
         if marked := _ROUNDED.fullmatch(cell.strip()):
             tolerance = float(marked[2] or TOLERANCE)
-            return self.number(marked[1].lstrip("~ "))[0], max(tolerance, TOLERANCE)
+            return self.number(marked[1])[0], max(tolerance, TOLERANCE)
         text, factor, currency = _undressed(cell)
         self._currency = self._currency or currency
         if currency and currency != self._currency:

@@ -146,7 +146,7 @@ class _Reader:
             return not any(re.search(r"\d", cell) and not _WORD.search(cell) for cell in cells)
         if next(filled, None) is not None or (first > self.columns[0] and first != self.reserved.get("name")):
             return False
-        text = cells[first].strip()
+        text = cells[first].strip()[:1000]
         is_rule = len(text) > 2 and not any(map(str.isalnum, text))
         return is_rule or bool(_WORD.search(text) and not _UNSPLIT_ROW.search(text))
 

@@ -91,7 +91,7 @@ def write_workbook(rows: Iterable[list[str]], source: str) -> bytes:
 
     book, buffer = Workbook(), io.BytesIO()
     for number, cells in enumerate(rows, 1):
-        if number > 2**20 or len(cells) > 2**14 or max(map(len, cells)) >= 2**15:
+        if len(cells) > 2**14 or max(map(len, cells)) >= 2**15:
             raise CredalError(f"{source}: row {number} does not fit in a workbook. Save the table as .csv.")
         book.active.append([float(cell) if _SHORT_NUMBER.fullmatch(cell) else cell or None for cell in cells])
     book.save(buffer)

@@ -13,7 +13,7 @@ from credal.core.report import label_text
 from credal.core.rows import Rows
 from credal.errors import CredalError
 from credal.solvers.progress import track
-from credal.table.grid import MOST_BYTES, MOST_CELLS, require_size
+from credal.table.grid import MOST_BYTES, MOST_CELLS, MOST_ROWS, require_size
 from credal.table.labels import label_cells, name_cell
 from credal.table.numerals import is_printed_float, mark_rounded, spell, unmistakable
 from credal.table.saving import save
@@ -62,7 +62,9 @@ def _cells(rows: Rows, labels: list[str], source: str, points_are_clear: bool) -
         if waiting[-3] and not waiting[-2] and not cells[-3] and (waiting[:-3], waiting[-1]) == (cells[:-3], cells[-1]):
             waiting[-2] = cells[-2]
         else:
-            require_size(source, (count := count + 1) * len(header), MOST_CELLS, "cells")
+            count += 1
+            require_size(source, count + 1, MOST_ROWS, "rows")
+            require_size(source, count * len(header), MOST_CELLS, "cells")
             yield waiting
             waiting = cells
     yield waiting

@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import itertools
 import math
 import os
 from decimal import Decimal
@@ -43,7 +44,7 @@ def reread(model, path, exact=False):
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_awkward_labels_and_names_come_back(tmp_path, suffix):
-    pairs = zip(AWKWARD, AWKWARD[1:], strict=False)
+    pairs = itertools.pairwise(AWKWARD)
     model = cr.LowerPrevision(AWKWARD, [(Pr({a}, given={a, b}) >= 0.25).named(str(a)) for a, b in pairs])
     back = reread(model, tmp_path / f"model{suffix}")
     assert list(map(type, back.space)) == list(map(type, AWKWARD))

@@ -1,0 +1,79 @@
+"""The command and its table: in a new process and a warm one, on small and large tables."""
+
+import contextlib
+import io
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import credal as cr
+from benchmarks.harness import Job, Peer
+from credal.cli import main
+
+OIL = Path(__file__).parents[2] / "tutorials" / "oil-wildcatter.csv"
+
+SCRIPT = """
+import json, sys
+import numpy as np
+from scipy.optimize import linprog
+
+table = np.genfromtxt(sys.argv[1], delimiter=",", skip_header=1)
+gambles, bounds = table[:, :-1], table[:, -1]
+stated = ~np.isnan(bounds)
+rows = dict(A_ub=-gambles[stated], b_ub=-bounds[stated], A_eq=np.ones((1, gambles.shape[1])), b_eq=[1])
+asked = gambles[: int(sys.argv[2])]
+print(json.dumps({"rows": [{"lower": linprog(f, **rows).fun, "upper": -linprog(-f, **rows).fun} for f in asked]}))
+"""
+"""What a user would write instead, for tables of unconditional lower bounds. It answers the first rows."""
+
+
+def answers(output):
+    return [(row["lower"], row["upper"]) for row in json.loads(output)["rows"]]
+
+
+def cold(*arguments):
+    return answers(subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, check=True).stdout)
+
+
+def warm(*arguments):
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        main([*map(str, arguments), "--json"])
+    return output.getvalue()
+
+
+def random_table(rng, path, outcomes, assessments, questions, decimals=2):
+    gambles = rng.normal(size=(assessments + questions, outcomes)).round(decimals)
+    bounds = (gambles.mean(axis=1) - rng.uniform(0.1, 1, len(gambles)) / outcomes**0.5).round(4).tolist()
+    bounds[assessments:] = [""] * questions
+    rows = [[*range(outcomes), "lower"], *([*g, b] for g, b in zip(gambles.tolist(), bounds, strict=True))]
+    path.write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    return path
+
+
+def jobs(rng, size):
+    with tempfile.TemporaryDirectory() as name:
+        yield from _jobs(rng, size, Path(name))
+
+
+def _jobs(rng, size, folder):
+    yield Job("Oil wildcatter, new process", lambda: cold("-m", "credal", OIL, "--json"))
+    yield Job("Oil wildcatter, warm", lambda: warm(OIL))
+    yield Job("Oil wildcatter, warm, exact", lambda: warm(OIL, "--exact"))
+    yield Job("Oil wildcatter, warm, with a picture", lambda: warm(OIL, "--plot", folder / "oil.png"))
+    for shape in ((size(5, 3, 7), size(8, 5, 12), 5), (size(30, 20, 40), size(100, 70, 130), 300)):
+        path = random_table(rng, folder / "table.csv", *shape)
+        title = "{} outcomes, {} assessments, {} questions".format(*shape)
+        peers = {"a linprog script": Peer(lambda p=path, n=shape[1] + shape[2]: cold("-c", SCRIPT, p, n))}
+        yield Job(f"{title}, new process", lambda p=path: cold("-m", "credal", p, "--json"), peers)
+        yield Job(f"{title}, warm", lambda p=path: warm(p))
+    for rows, decimals, kind in ((size(5000, 3000, 7000), 2, "short"), (size(1000, 700, 1300), 17, "17-digit")):
+        path = random_table(rng, folder / "large.csv", 100, rows, 0, decimals)
+        model = cr.read_table(path).model
+        yield Job(f"Read {rows:,} rows of 100 {kind} numbers", lambda p=path: cr.read_table(p))
+        yield Job(f"Write {rows:,} rows of 100 {kind} numbers", lambda m=model: cr.write_table(m, folder / "out.csv"))
+    model, book = cr.read_table(random_table(rng, folder / "table.csv", 30, 500, 0)).model, folder / "book.xlsx"
+    cr.write_table(model, book)
+    yield Job("Read a workbook of 500 rows of 30 numbers", lambda: cr.read_table(book))
+    yield Job("Write a workbook of 500 rows of 30 numbers", lambda: cr.write_table(model, book))
