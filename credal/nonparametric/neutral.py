@@ -216,7 +216,15 @@ class GammaProcess(NeutralPrior):
         self._precision = _as_precision(precision)
 
     def _factors(self, spans: Spans) -> Factors:
-        rate, single, tied = self._precision + spans.survivors, spans.deaths == 1, spans.deaths > 1
+        deaths, rate = spans.deaths, self._precision + spans.survivors
+        single, several = deaths == 1, deaths > 1
+        # Among very many survivors the jump at a tie is a gamma variable, to nine digits of its variance.
+        slight = several & (rate > 20_000 * deaths)
+        tied, d, middle = several & ~slight, deaths[slight], rate[slight] + deaths[slight] / 2
         shape = (spans.stop_hazard - spans.start_hazard) / np.log1p(1 / self._precision)
-        jumps = [(single, GammaDeaths(rate[single])), (tied, GammaTies(rate[tied], spans.deaths[tied]))]
-        return Compound(GammaDrifts(shape, rate + spans.deaths), jumps)
+        jumps = [
+            (single, GammaDeaths(rate[single])),
+            (slight, GammaDrifts(d, middle - d * (d + 1) / (12 * middle))),
+            (tied, GammaTies(rate[tied], deaths[tied])),
+        ]
+        return Compound(GammaDrifts(shape, rate + deaths), jumps)

@@ -86,6 +86,17 @@ def test_cells_are_exact_on_the_flow_and_cautious_elsewhere(data, base, gamble, 
     assert model.lower(gamble) <= precise + F(not exact, 10**12)
 
 
+@given(st.lists(st.integers(0, 7), max_size=8), st.lists(st.integers(-5, 5), min_size=4, max_size=4), st.booleans())
+def test_on_a_partition_it_is_the_imprecise_dirichlet_multinomial_model(points, gamble, labels):
+    sets = [set(range(end + 1)) if labels else below(end) for end in (1, 3, 5)]
+    process = ImpreciseDirichletProcess(F(3, 2), exact=True).observe(points)
+    model, idmm = process.along(Flow(sets)), cr.IDMM(4, F(3, 2), exact=True).observe([x // 2 for x in points])
+    assert model.is_equivalent(idmm)
+    assert model.bounds(gamble) == idmm.bounds(gamble)
+    assert model.given({1, 3}).bounds(gamble) == idmm.given({1, 3}).bounds(gamble)
+    assert process.mean(sets[1]) == idmm.bounds({0, 1})
+
+
 def test_cells_can_be_conditioned_and_empty_ones_stay_empty():
     flow = [below(3), below(3), below(5), below(np.inf)]
     model = EXACT.observe([1, 2, 4, 7]).along(flow)

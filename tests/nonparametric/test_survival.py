@@ -57,9 +57,9 @@ def test_two_hundred_tied_deaths_under_the_gamma_process():
 
 
 @pytest.mark.parametrize("deaths", [1, 2, 3, 40])
-@pytest.mark.parametrize(("precision", "survivors"), [(1e-12, 0), (0.5, 0), (1, 7), (2, 50_000)])
+@pytest.mark.parametrize(("precision", "survivors"), [(1e-12, 0), (0.5, 0), (1, 7), (2, 40_000), (2, 810_000)])
 def test_tied_deaths_match_the_binomial_sum_in_high_precision(deaths, precision, survivors):
-    with localcontext(prec=260):
+    with localcontext(prec=280):
         b = Decimal(precision) + survivors
         logs = [(b + i).ln() for i in range(deaths + 3)]
         phi = [sum((-1) ** i * math.comb(deaths, i) * logs[i + r] for i in range(deaths + 1)) for r in range(3)]
