@@ -151,16 +151,15 @@ class Capacity(Cached):
         terms = self.tolerance * table if self.tolerance else None
         if order > 2:
             # Each difference is a sum of Möbius masses, and each mass is a difference.
-            margins = 0 if terms is None else subset_sums(terms)
-            negative = np.flatnonzero(subset_sums(table, -1) < -margins)
+            negative = np.flatnonzero(subset_sums(table, -1) < (0 if terms is None else -subset_sums(terms)))
             if not len(negative):
                 return None
             if len(small := negative[np.bitwise_count(negative) <= order]):
                 return 0, int(small[0])
         count = sum(math.comb(self.width, size) for size in range(1, min(order, self.width) + 1))
         for along, (steps, margins) in track(_differences(table, terms, order, ()), count, "Checking"):
-            if (negative := steps < (0 if margins is None else -margins)).any():
-                others, found = [j for j in range(self.width) if j not in along], int(negative.argmax())
+            if (falling := steps < (0 if margins is None else -margins)).any():
+                others, found = [j for j in range(self.width) if j not in along], int(falling.argmax())
                 bits = (found >> position & 1 for position in range(len(others)))
                 return sum(1 << j for j in itertools.compress(others, bits)), sum(1 << j for j in along)
         return None

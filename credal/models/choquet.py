@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from credal.core.constrained import Constrained
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers
 from credal.core.rows import Rows
@@ -15,6 +16,9 @@ from credal.solvers.cone import Minimum
 
 MOST_OUTCOMES_AS_EVENTS = 10
 """Up to here, bounds on events define a model more cheaply than auxiliary variables do."""
+MANY_UPDATES = 1000
+MOST_OUTCOMES_PIVOTED = 12
+"""For so many conditional previsions on so few outcomes, pivoting beats root-finding."""
 
 
 class TwoMonotone(BeliefModel):
@@ -40,6 +44,19 @@ class TwoMonotone(BeliefModel):
         masses, unit = self._exact_masses(order)
         values, pmfs, _ = integrate(payoffs, order, masses.astype(object), attain)
         return Minimum(over(values, unit * denominator), None if pmfs is None else over(pmfs, unit))
+
+    def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
+        if len(gambles) < MANY_UPDATES or is_exact(gambles) or self._program is None:
+            return super()._minimise_given(gambles, likelihood, attain)
+        return self._program._minimise_given(gambles, likelihood, attain)._replace(stakes=None)
+
+    @cached_property
+    def _program(self) -> Constrained | None:
+        """The same model as a small linear program, unless only rounding keeps its rows from a loss."""
+        if self.space.size > MOST_OUTCOMES_PIVOTED or self._rows is None or len(self._rows) > 2 * self.space.size:
+            return None
+        program = Constrained(self.space, self._rows)
+        return program if program._reading[0] is program._rows and not program._reading[1] else None
 
     def _by_exact_masses(self, gambles: Array, attain: bool) -> Minimum:
         """`_minimise` in floats, with each mass rounded last."""

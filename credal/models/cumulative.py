@@ -5,17 +5,20 @@ from typing import Any
 
 import numpy as np
 
+from credal.core.model import CHUNK_ENTRIES
 from credal.core.numbers import Numbers, show
 from credal.core.polytope import ONE, Form, Polytope, combine, equal
 from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike
 from credal.errors import CredalError, SureLossError
-from credal.models.parameters import as_probabilities, differences, tolerance_of
+from credal.models.parameters import CLOSE, as_probabilities, differences, tolerance_of
 from credal.models.random_sets import RandomSet
-from credal.solvers.arrays import Array
+from credal.solvers.arrays import ACCURACY, Array, sum_error
+from credal.solvers.cone import Minimum
 
 MOST_OUTCOMES_AS_ROWS = 1000
 """Rows take quadratic memory, so past this the running sums become auxiliary variables."""
+MANY_LEVELS = 10_000
 
 
 class Cumulative(RandomSet):
@@ -26,16 +29,29 @@ class Cumulative(RandomSet):
         both = Numbers.concatenate([Numbers(np.zeros(1)), upper, lower])
         order = _ascending(both)
         levels = both[order]
-        masses = differences(levels[1:], levels[:-1])
-        focal = np.flatnonzero(masses > 0)
-        first = np.cumsum((order > 0) & (order <= len(upper)))[focal]
-        last = np.cumsum(order > len(upper))[focal]
+        focal = np.flatnonzero((np.diff(levels.floats) > 0) | (levels.originals is not None))
+        sides = (order > 0) & (order <= len(upper)), order > len(upper)
+        ends = np.minimum(np.cumsum(sides, axis=1)[:, focal], len(upper) - 1)
         # Rounding may have crossed the two functions.
-        self._starts, self._stops = np.minimum(first, last), np.maximum(first, last) + 1
-        self._masses, self._tops, self._bottoms = masses[focal], levels[focal + 1], levels[focal]
+        self._starts, self._stops = ends.min(axis=0), ends.max(axis=0) + 1
+        self._tops, self._bottoms = levels[focal + 1], levels[focal]
+
+    @cached_property
+    def _masses(self) -> Array:  # type: ignore[override]
+        return np.maximum(differences(self._tops, self._bottoms), 0)
 
     def _fractions(self) -> Array:
-        return np.asarray(self._tops.exact - self._bottoms.exact)
+        return np.maximum(self._tops.exact - self._bottoms.exact, 0)
+
+    def _minimise_floats(self, gambles: Array, attain: bool) -> Minimum:
+        if not attain and len(self._starts) > MANY_LEVELS and len(gambles) * len(self._starts) <= 2 * CHUNK_ENTRIES:
+            # Many levels lie close together. Reading them exactly takes long, and few gambles can tell.
+            tops, minima = self._tops.floats, self._minima(gambles)
+            masses = tops - self._bottoms.floats
+            errors = np.where(masses < CLOSE * tops, sum_error(6) * tops, 0)
+            if (np.abs(minima) @ (errors - ACCURACY / 2 * masses) <= 0).all():
+                return Minimum(minima @ masses)
+        return super()._minimise_floats(gambles, attain)
 
     @cached_property
     def _tolerance(self) -> float:
@@ -153,5 +169,5 @@ def _ending_at_one(numbers: Numbers, complaint: str) -> Numbers:
     if 1 - last > tolerance:
         raise CredalError(complaint.format(show(last)))
     top = numbers.floats >= numbers.floats[-1]
-    originals = None if numbers.originals is None else np.where(top, ONE, numbers.originals)
+    originals = None if numbers.originals is None else np.where(top, 1.0, numbers.originals)
     return Numbers(np.where(top, 1.0, numbers.floats), originals, np.full(len(numbers), tolerance))

@@ -60,11 +60,7 @@ class Filling(NamedTuple):
         if self.error.any():
             widths, error = np.take_along_axis(self.widths[:, None], order, axis=-1), self.error[:, None, None]
             errors = np.where((left > -error) & (left < widths + error), np.minimum(error, widths), 0)
-            if attain:
-                doubtful = (errors > SURE * masses).any(axis=-1)
-            else:
-                doubtful = integrate(np.abs(gambles), order, errors - SURE * masses, False).values > 0
-            minimum.values[doubtful] = np.nan
+            doubt(minimum, gambles, order, masses, errors)
         return minimum
 
     def box(self) -> tuple[Array, Array]:
@@ -75,6 +71,14 @@ class Filling(NamedTuple):
         return (self.base + forced) / unit, (self.base + widths) / unit
 
 
+def doubt(minimum: Minimum, gambles: Array, order: Array, masses: Array, errors: Array) -> None:
+    """Set to NaN the values that errors in the masses could spoil, or whose pmfs they could."""
+    excess = errors - SURE * masses
+    if minimum.pmfs is None:
+        excess = integrate(np.abs(gambles), order, excess, False).values[..., None]
+    minimum.values[(excess > 0).any(axis=-1)] = np.nan
+
+
 def float_error(width: int) -> float:
     """The error of a budget from which up to `width` rounded differences are taken."""
     return sum_error(2 * width + 14)
@@ -82,11 +86,13 @@ def float_error(width: int) -> float:
 
 def settle(minimum: Minimum, redo: Callable[[Array], Minimum]) -> Minimum:
     """Replace the answers that are in doubt."""
-    if len(doubtful := np.flatnonzero(np.isnan(minimum.values))):
-        again = redo(doubtful)
-        minimum.values[doubtful] = again.values
+    doubtful, length = np.flatnonzero(np.isnan(minimum.values)), 2**14
+    for start in range(0, len(doubtful), length):
+        rows = doubtful[start : start + length]
+        again = redo(rows)
+        minimum.values[rows] = again.values
         if minimum.pmfs is not None:
-            minimum.pmfs[doubtful] = again.pmfs
+            minimum.pmfs[rows] = again.pmfs
     return minimum
 
 
@@ -128,7 +134,7 @@ class Filled(TwoMonotone):
             return self._by_sorting(self._floats, gambles, attain)
         from credal.models.kernels import fill
 
-        values, parts = np.empty(len(gambles)), self._floats
+        values, parts, gambles = np.empty(len(gambles)), self._floats, compiler.as_compiled(gambles)
         run_blocks(lambda at: fill(*parts, gambles[at], values[at]), len(gambles), 8e-9 * gambles.shape[1])
         return settle(Minimum(values), lambda rows: self._by_sorting(parts, gambles[rows], False))
 

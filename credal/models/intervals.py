@@ -1,6 +1,7 @@
 """Bounds on the probability of each outcome, for one model and for a stack."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,8 @@ from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike, as_space
 from credal.core.stack import ModelStack, blocks
 from credal.errors import CredalError, SureLossError
-from credal.models.choquet import singleton_rows
-from credal.models.filling import Filled, Filling, float_error, settle
+from credal.models.choquet import integrate, singleton_rows
+from credal.models.filling import Filled, Filling, doubt, float_error, settle
 from credal.models.parameters import (
     SHORT_UNIT,
     as_integers,
@@ -26,7 +27,7 @@ from credal.models.parameters import (
     tolerance_of,
 )
 from credal.solvers import compiler
-from credal.solvers.arrays import Array
+from credal.solvers.arrays import Array, sum_error, to_floats
 from credal.solvers.cone import Minimum
 from credal.solvers.progress import track
 from credal.solvers.threads import run_blocks
@@ -177,7 +178,7 @@ def _suspects(lower: Numbers, upper: Numbers) -> Array:
     margins = np.where(is_single_precision(both), (min(width, 1024) + 8) * 2.0**-23, -1.0)
     margins[_are_short(lower, upper)] = 0.5 / SHORT_UNIT
     margins[(margins < 0) & _holds_long(both)] = float_error(width)
-    return rows[excess > margins]
+    return np.asarray(rows[excess > margins])
 
 
 def _holds_long(rows: Array) -> Array:
@@ -235,9 +236,45 @@ class IntervalStack(ModelStack):
             run_blocks(lambda at: fill_in_order(*parts(at), order, payoffs, values[at]), len(self), seconds / 50)
         else:
             run_blocks(by_sorting, len(self), seconds)
-        doubtful = np.unique(np.flatnonzero(np.isnan(values)) // max(count, 1))
-        for i in track(doubtful.tolist(), len(doubtful), "Solving exactly"):
-            own = of_instances([i])[0]
-            one = Minimum(values[i], None if pmfs is None else pmfs[i])
-            settle(one, lambda rows, i=i, own=own: self._model(i)._surely(own[rows], attain))  # type: ignore[misc]
+
+        def redo(pairs: Array, method: Callable[[Array, Array, bool], Minimum]) -> Minimum:
+            instances, rows = np.divmod(pairs, count)
+            return method(instances, gambles[rows] if gambles.ndim == 2 else gambles[instances, rows], attain)
+
+        flat = Minimum(values.reshape(-1), None if pmfs is None else pmfs.reshape(-1, width))
+        if self._lower.originals is None and self._upper.originals is None:
+            settle(flat, partial(redo, method=self._beside_the_likeliest))
+        settle(flat, partial(redo, method=self._one_by_one))
         return Minimum(values, pmfs)
+
+    def _beside_the_likeliest(self, instances: Array, gambles: Array, attain: bool) -> Minimum:
+        """A confident classifier leaves little to the other classes. Only that remainder need be found exactly."""
+        order = np.argsort(gambles, axis=1)
+        lower, upper = (side.floats[instances[:, None], order] for side in (self._lower, self._upper))
+        likeliest = np.arange(order.shape[1]) == lower.argmax(axis=1)[:, None]
+        lows, highs = lower.copy(), upper.copy()
+        for side in (lows, highs):
+            distinct, places = np.unique(side[likeliest], return_inverse=True)
+            side[likeliest] = to_floats(Numbers(distinct).exact - 1)[places]
+        left = likeliest - _sums_around(highs, lows)
+        errors = sum_error(order.shape[1]) * (likeliest + _sums_around(np.abs(highs), np.abs(lows)))
+        masses = np.maximum(np.minimum(left, upper), lower)
+        minimum = integrate(gambles, order, masses, attain, masses.sum(axis=1))
+        doubt(minimum, gambles, order, masses, errors * ((left + errors > lower) & (left - errors < upper)))
+        return minimum
+
+    def _one_by_one(self, instances: Array, gambles: Array, attain: bool) -> Minimum:
+        distinct, firsts = np.unique(instances, return_index=True)
+        groups = track(
+            zip(distinct.tolist(), np.split(gambles, firsts[1:]), strict=True), len(firsts), "Solving exactly"
+        )
+        values, pmfs, _ = zip(*(self._model(i)._surely(own, attain) for i, own in groups), strict=True)
+        return Minimum(np.concatenate(values), np.concatenate(pmfs) if attain else None)
+
+
+def _sums_around(before: Array, after: Array) -> Array:
+    """For each column, the sum of the one array's columns before it and of the other's after it."""
+    sums = np.zeros(before.shape)
+    sums[:, 1:] += np.cumsum(before[:, :-1], axis=1)
+    sums[:, :-1] += np.cumsum(after[:, :0:-1], axis=1)[:, ::-1]
+    return sums

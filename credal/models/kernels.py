@@ -155,6 +155,11 @@ def window_minima(outcomes: Array, starts: Array, stops: Array, masses: Array, g
         # tails[i] is the minimum over the i positions before `middle`, and `head` over those from there to `reached`.
         middle = reached = 0
         for window in range(len(masses)):
+            if stops[window] == starts[window] + 1:
+                payoffs, mass = block[outcomes[starts[window]]], masses[window]
+                for n in range(lanes):
+                    totals[n] += mass * payoffs[n]
+                continue
             if starts[window] >= middle:
                 middle = reached = stops[window]
                 head[:] = math.inf

@@ -160,7 +160,9 @@ class LowerProbability(LowerPrevision):
         return super()._minimise(gambles, attain) if closed is None else closed._minimise(gambles, attain)
 
     def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
-        return (self._unlisted or super())._minimise_given(gambles, likelihood, attain)
+        if self._unlisted is None:
+            return super()._minimise_given(gambles, likelihood, attain)
+        return self._unlisted._minimise_given(gambles, likelihood, attain)
 
     def _is_positive(self, event: Array, upper: bool = False) -> bool:
         if self._tolerance and self._unlisted is None:
@@ -169,16 +171,16 @@ class LowerProbability(LowerPrevision):
         return super()._is_positive(event, upper)
 
     def _staked(self) -> tuple[Rows | None, Numbers | None]:
-        return (self._unlisted or super())._staked()
+        return (None, None) if self._unlisted else super()._staked()
 
     def _layer(self, event: Array) -> BeliefModel:
         return BeliefModel._layer(self, event)
 
     def avoids_sure_loss(self) -> Verdict:
-        return (self._choquet or super()).avoids_sure_loss()
+        return BeliefModel.avoids_sure_loss(self) if self._choquet else super().avoids_sure_loss()
 
     def avoids_partial_loss(self) -> Verdict:
-        return (self._choquet or super()).avoids_partial_loss()
+        return BeliefModel.avoids_partial_loss(self) if self._choquet else super().avoids_partial_loss()
 
     def is_coherent(self) -> Verdict:
         return BeliefModel.is_coherent(self) if self._given_events is None or self._choquet else super().is_coherent()
@@ -212,7 +214,7 @@ class Tabulated(TwoMonotone):
         if compiler.pays(3e-5 + 6e-8 * gambles.size):
             from credal.models.kernels import choquet
 
-            values = np.empty(len(gambles))
+            values, gambles = np.empty(len(gambles)), compiler.as_compiled(gambles)
             run_blocks(lambda at: choquet(lower, upper, gambles[at], values[at]), len(values), 8e-9 * self.space.size)
             return Minimum(values)
         # Gains are weighed by lower probabilities and losses by upper ones, so rare events keep their digits.

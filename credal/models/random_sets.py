@@ -81,7 +81,7 @@ class RandomSet(TwoMonotone):
         if compiler.pays(2e-5 + 1e-8 * steps * len(gambles)) and (len(gambles) > 8 or steps < 1000):
             from credal.models.kernels import window_minima
 
-            sets = self._outcomes, self._starts, self._stops, self._masses
+            sets, gambles = (self._outcomes, self._starts, self._stops, self._masses), compiler.as_compiled(gambles)
             run_blocks(lambda at: window_minima(*sets, gambles[at], values[at]), len(gambles), 6e-10 * steps)
         else:
             for at in self._pieces(len(gambles)):

@@ -125,6 +125,20 @@ def test_a_hundred_thousand_outcomes_need_no_matrix(kind):
     assert len(pickle.dumps(model)) < 200 * k
 
 
+def test_close_levels_of_a_large_p_box_keep_their_digits():
+    k, upper = 12_000, np.append(np.random.default_rng(6).random(11_997) / 2, [0.75, 0.750000000001, 1])
+    model = cr.PBox(k, np.sort(upper), np.sort(upper))
+    assert model.lower({k - 2}) == pytest.approx(1e-12, rel=1e-9, abs=0)
+    assert model.lower(np.arange(k) > k - 3) == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("kind", KINDS[:-1])
+def test_a_large_batch_is_updated_as_its_parts_are(kind):
+    rng = np.random.default_rng(7)
+    updated, payoffs = computed(kind, 5, rng).given({0, 1, 3}, "regular"), rng.normal(size=(1000, 5))
+    assert np.allclose(updated.lower(payoffs)[:50], updated.lower(payoffs[:50]))
+
+
 def test_intervals_agree_with_linprog(route):
     rng = np.random.default_rng(4)
     for k in (3, 33, 200):

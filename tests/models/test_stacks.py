@@ -45,6 +45,18 @@ def test_single_precision_softmax_rows_are_accepted(members, sharpness):
         assert np.allclose(upper[:20], [model.upper(np.eye(10)) for model in stack[:20]], rtol=1e-9, atol=0)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, float])
+@pytest.mark.parametrize("k", [2, 4])
+def test_confident_predictions_keep_the_digits_of_unlikely_classes(k, dtype):
+    rng = np.random.default_rng(k)
+    rows = softmax((15 * rng.normal(size=(40, 1, k)) + rng.normal(size=(40, 3, k))).astype(dtype), axis=2)
+    stack, exact = (list(both(k, rows, exact=exact))[1] for exact in (False, True))
+    assert np.allclose(stack.bounds(np.eye(k)), np.array(exact.bounds(np.eye(k)), float), rtol=1e-9, atol=0)
+    payoffs = rng.permuted(np.tile(np.arange(k, dtype=float), (3, 1)), axis=1)
+    expected = [[model.explain(gamble).pmf for gamble in payoffs] for model in exact]
+    assert np.allclose(stack._minimise(payoffs, attain=True).pmfs, np.array(expected, float), rtol=1e-9, atol=0)
+
+
 def test_minimising_pmfs_attain_gambles_of_each_instance():
     rng = np.random.default_rng(2)
     payoffs = rng.normal(size=(30, 4, 5))
