@@ -11,6 +11,8 @@ from credal.core.numbers import TOLERANCE
 from credal.core.reading import LONGEST, as_number, read, read_float
 from credal.errors import CredalError, TooLargeError
 
+MOST_ROUNDING = 0.001
+"""Above that of single-precision floats on any number of outcomes."""
 UNCOMPUTED = "#FORMULA!"
 """Stands for a formula whose value is not stored. It must not pass for a blank cell."""
 _DECIMAL = re.compile(r"[+-]?(?=\.?[0-9])([0-9]{0,30})(?:\.([0-9]{0,40}))?(?:[eE][+-]?[0-9]{1,2})?")
@@ -22,7 +24,7 @@ _DATE = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b.*|0\d/\d\d|\d\d/0\d|\d\d?\.\d\d?\.|\d\d?月\d\d?日"
     r"|\d\d?[-./] ?[^\W\d_]{3,9}\.?(?:[-./ ]+\d+)?|[^\W\d_]{3,9}\.?[-./] ?\d{1,4}"
 )
-_ROUNDED = re.compile(r"~([^()~]*)(?:\((\d(?:\.\d+)?e-\d\d|0\.000\d+)\))?")
+_ROUNDED = re.compile(r"~([^()~]*)(?:\((\d+(?:\.\d+)?(?:e-\d+)?)\))?")
 _MONEY = re.compile(r"([+-]?)([$£€¥₹₩]) ?(.*)|(.*?) ?([$£€¥₹₩])")
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 _WIDE = re.compile("[\xa0\u2009\u202f\uff01-\uff5e]")
@@ -61,7 +63,8 @@ class Numerals:
         if len(cell) > LONGEST:
             raise CredalError(f"the cell has more than {LONGEST:,} characters.")
         if marked := _ROUNDED.fullmatch(cell.strip()):
-            tolerance = float(marked[2] or TOLERANCE)
+            if (tolerance := float(marked[2] or TOLERANCE)) > MOST_ROUNDING:
+                raise CredalError(f"a rounding error is at most {MOST_ROUNDING}. For more, widen the bounds.")
             return self.number(marked[1])[0], max(tolerance, TOLERANCE)
         text, factor, currency = _undressed(cell)
         self._currency = self._currency or currency

@@ -50,7 +50,8 @@ def read_text(text: str, source: str) -> Grid:
 def _check_shape(grid: Grid) -> None:
     """Refuse the two slips that would move numbers to other cells, or hide them."""
     width = len(grid.header)
-    all_padded = len(grid.rows) > 2 and len(set(map(len, grid.rows))) == 1
+    # Blank cells at the end of every row are harmless, unless a comma inside a number could have put them there.
+    all_padded = len(set(map(len, grid.rows))) == 1 and (grid.delimiter != "," or any(map(_is_unsplit, grid.rows)))
     for number, cells in zip(grid.numbers, grid.rows, strict=True):
         if len(cells) > width and not all_padded and not cells[0].startswith("#"):
             raise grid.error(
@@ -63,6 +64,11 @@ def _check_shape(grid: Grid) -> None:
             for column, cell in enumerate(cells):
                 if _has_break(cell.strip()) and cell.count(grid.delimiter) >= max(width - 3, 1):
                     raise grid.error(number, column, "a double quote opens here, and is not closed in this row.")
+
+
+def _is_unsplit(cells: list[str]) -> bool:
+    """Whether a row shows a decimal point, and no cell that could be the last digits of a thousand."""
+    return any(re.search(r"\d\.\d", cell) for cell in cells) and not any(re.match(r"\d{3}\b", cell) for cell in cells)
 
 
 def _has_break(text: str) -> bool:

@@ -92,6 +92,7 @@ def value_of(cell, other="1", delimiter=";", exact=True):
         ("1\u202f234,5", F(2469, 2)),
         ("1'500", 1500),
         ("(20)", -20),
+        ("~0.1 (0.001)", F(1, 10)),
         ("($1,200.50)", F(-2401, 2)),
         ("-$3", -3),
         ("3,50 €", F(7, 2)),
@@ -127,7 +128,21 @@ def test_a_fraction_turned_into_a_date_is_refused(cell):
 
 
 @pytest.mark.parametrize(
-    "cell", ["10²", "1e999999999", "1e-999999999", "9" * 5000, "nan", "inf", "1/0", "#DIV/0!", "1,2,3", "1 2", "(-2)"]
+    "cell",
+    [
+        "10²",
+        "1e999999999",
+        "1e-999999999",
+        "9" * 5000,
+        "nan",
+        "inf",
+        "1/0",
+        "#DIV/0!",
+        "1,2,3",
+        "1 2",
+        "(-2)",
+        "~1 (0.5)",
+    ],
 )
 def test_what_is_no_number_is_refused(cell):
     with pytest.raises(cr.CredalError, match="cell A2"):
@@ -158,6 +173,12 @@ def test_what_is_no_number_is_refused(cell):
 def test_a_slip_is_refused_by_row_and_column(old, new, message):
     with pytest.raises(cr.CredalError, match=message):
         read(CLEAN.replace(old, new))
+
+
+@pytest.mark.parametrize("row", ["1,0,0,2,\n", "1,500,0,0.2,\n"])
+def test_a_number_split_in_every_row_is_not_taken_for_padding(row):
+    with pytest.raises(cr.CredalError, match="has 5 cells"):
+        read("a,b,lower,upper\n" + 3 * row)
 
 
 def test_a_name_that_starts_like_a_comment_keeps_its_row():
