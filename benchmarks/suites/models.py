@@ -119,10 +119,15 @@ def stacks(rng, count, k=10, members=5):
         return {"probly": Peer(lambda: function(few.astype(float), base=np.e), share)}
 
     by_loop = {"linprog loop": Peer(loop, 3 / count)}
-    yield Job(f"Ensemble bounds, {title}", lambda: hulls().bounds(classes), by_loop, "100x", None)
+    peers, target = by_loop, "100x"
+    if HAS_PROBLY:
+        from probly.utils import capacity
+
+        events = [[j] for j in range(k)] + [[i for i in range(k) if i != j] for j in range(k)]
+        peers, target = {"probly": Peer(lambda: [capacity(rows, event) for event in events])}, "2x"
+    yield Job(f"Ensemble bounds, {title}", lambda: hulls().bounds(classes), peers, target, None)
     yield Job(f"Interval bounds, {title}", lambda: boxes().bounds(classes), by_loop, "100x", None)
     peers = probly("upper_entropy_convex_hull") or {"cvxpy loop": Peer(lambda: entropy_by_cvxpy(few), share)}
-    target = "2x" if HAS_PROBLY else "100x"
     yield Job(f"Ensemble upper entropy, {title}", lambda: cr.upper_entropy(hulls()), peers, target, 1e-3)
     yield Job(
         f"Interval upper entropy, {title}", lambda: cr.upper_entropy(boxes()), probly("upper_entropy"), "2x", 1e-3

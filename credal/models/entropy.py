@@ -22,6 +22,7 @@ from credal.models.lower_probability import closed_form
 from credal.models.neighbourhoods import TotalVariation
 from credal.solvers.arrays import Array
 
+MOST_PMFS_AT_ONCE = 2000
 MOST_OUTCOMES_BY_PREVISIONS = 40
 """Past this, one convex program finds the maximum sooner than a series of previsions does."""
 
@@ -98,6 +99,8 @@ def _greatest(model: BeliefModel) -> float:
     if isinstance(model, Cumulative):
         return maximum.between(model._lower.floats, model._upper.floats)
     if (pmfs := model._stated_pmfs()) is not None:
+        if len(pmfs) <= max(min(4 * model.space.size, MOST_PMFS_AT_ONCE), 100):
+            return float(maximum.in_hulls(pmfs.floats[None])[0][0])
         return maximum.by_previsions(model, pmfs.floats.mean(axis=0)[None])
     # An update on a rare event is scaled too badly for a convex solver.
     large = model.space.size > MOST_OUTCOMES_BY_PREVISIONS and model._rational and not isinstance(model, Updated)

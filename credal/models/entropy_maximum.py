@@ -12,7 +12,7 @@ from credal.solvers.arrays import Array
 from credal.solvers.progress import track
 from credal.solvers.threads import run_blocks
 
-GAP = 2e-7
+GAP = 5e-7
 """A search stops once it has proved that no entropy is better by this much."""
 MOST_NEWTON_STEPS = 200
 MOST_ROUNDS = 2000

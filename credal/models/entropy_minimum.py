@@ -16,8 +16,10 @@ from credal.solvers.progress import track
 MOST_ENTRIES_SEARCHED = 10**8
 """The boxes tried for one model, times its outcomes."""
 MOST_OUTCOMES_BY_PREVISIONS = 100
-MOST_BOXES = 2000
-MOST_PMFS_PER_BOX = 4
+MOST_PROGRAM_ENTRIES = 180_000
+"""The linear programs solved for one model, times the square of its outcomes."""
+LOCAL_STEPS = 12
+MOST_PMFS_PER_BOX = 8
 PENALTY = 100.0
 _TIGHT = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
 
@@ -40,11 +42,12 @@ Splitter = Callable[[_Boxes, Array, Array], _Boxes]
 """Cuts each box in two, at a mass for one outcome."""
 
 
-def _branch_and_bound(lower: Array, upper: Array, relax: Relaxation, split: Splitter, most: int, entries: int) -> Array:
+def _branch_and_bound(
+    lower: Array, upper: Array, best: Array, relax: Relaxation, split: Splitter, most: int, entries: int
+) -> Array:
     """Chords bound the entropy from below, and a box is cut where they fit worst (Falk and Soland, 1969)."""
     count, width = lower.shape
-    best, tried = np.full(count, np.inf), np.zeros(count, int)
-    length = 1 + entries // width
+    tried, length = np.zeros(count, int), 1 + entries // width
 
     def waiting() -> Iterator[_Boxes]:
         while pending:
@@ -66,9 +69,10 @@ def _branch_and_bound(lower: Array, upper: Array, relax: Relaxation, split: Spli
         pmfs, penalties = relax(slopes, boxes)
         chords = starts + slopes * (pmfs - boxes.lower)
         np.minimum.at(best, boxes.owners, entropy(pmfs))
-        boxes = boxes._replace(floors=chords.sum(axis=1) + penalties)
+        boxes = boxes._replace(floors=np.maximum(chords.sum(axis=1) + penalties, boxes.floors))
         if (promising := boxes.floors < best[boxes.owners] - GAP).any():
-            outcomes = (terms(pmfs[promising]) - chords[promising]).argmax(axis=1)
+            # Among chords that fit alike, the longest is cut.
+            outcomes = (terms(pmfs) - chords + 1e-9 * widths)[promising].argmax(axis=1)
             pending.append(split(boxes(promising), outcomes, pmfs[promising][np.arange(len(outcomes)), outcomes]))
     return best
 
@@ -83,6 +87,13 @@ def _halves(boxes: _Boxes, capped: Array, raised: Array, masses: Array) -> _Boxe
 
 def _filling(boxes: _Boxes) -> Filling:
     return Filling.of(boxes.lower, boxes.upper - boxes.lower, np.maximum(1 - boxes.lower.sum(axis=1), 0), 0, 1, 0)
+
+
+def _reachable(boxes: _Boxes) -> _Boxes:
+    """The boxes that hold a pmf, shrunk to fit their pmfs."""
+    room = np.minimum(1 - boxes.lower.sum(axis=1), boxes.upper.sum(axis=1) - 1)
+    boxes = boxes((room > -1e-12) & (boxes.lower <= boxes.upper).all(axis=1))
+    return _Boxes(boxes.owners, *_filling(boxes).box(), boxes.floors)
 
 
 def in_boxes(lower: Array, upper: Array) -> Array:
@@ -105,12 +116,11 @@ def _in_boxes(lower: Array, upper: Array) -> Array:
         lows, highs = (side[boxes.owners] - side[boxes.owners, outcomes][:, None] for side in (lower, upper))
         ties = ((lows == 0) & (highs == 0)) * (np.arange(width) - outcomes[:, None])
         smaller, larger = (lows <= 0) & (highs <= 0) & (ties <= 0), (lows >= 0) & (highs >= 0) & (ties >= 0)
-        boxes = _halves(boxes, smaller, larger, masses)
-        room = np.minimum(1 - boxes.lower.sum(axis=1), boxes.upper.sum(axis=1) - 1)
-        boxes = boxes((room > -1e-12) & (boxes.lower <= boxes.upper).all(axis=1))
-        return _Boxes(boxes.owners, *_filling(boxes).box(), boxes.floors)
+        return _reachable(_halves(boxes, smaller, larger, masses))
 
-    return _branch_and_bound(lower, upper, relax, split, MOST_ENTRIES_SEARCHED // width, 2**16)
+    return _branch_and_bound(
+        lower, upper, np.full(len(lower), np.inf), relax, split, MOST_ENTRIES_SEARCHED // width, 2**16
+    )
 
 
 def by_previsions(model: BeliefModel) -> float:
@@ -118,27 +128,34 @@ def by_previsions(model: BeliefModel) -> float:
     from scipy.optimize import linprog
 
     width = model.space.size
+    most = max(MOST_PROGRAM_ENTRIES // width**2, 1000)
     if width > MOST_OUTCOMES_BY_PREVISIONS:
         raise _too_long(f"{MOST_OUTCOMES_BY_PREVISIONS} outcomes, for a model whose vertices cannot be listed")
     ends, found, _ = model._minimise(np.vstack([np.eye(width), -np.eye(width)]), attain=True)
-    points = list(np.asarray(found))
+    points, local = list(np.asarray(found)), np.asarray(found)
+    for _ in range(LOCAL_STEPS):  # A good pmf at the start lets most boxes be dropped early.
+        local = np.asarray(model._minimise(-np.log(np.maximum(local, 1e-12)), attain=True).pmfs)
+    best = entropy(local).min(keepdims=True)
 
     def relax(slopes: Array, boxes: _Boxes) -> tuple[Array, float]:
         limits = np.append(-boxes.lower[0], boxes.upper[0])
+        offset = (terms(boxes.lower) - slopes * boxes.lower).sum()
         for _ in range(MOST_PMFS_PER_BOX):
             # Leaving the box costs a penalty and is not forbidden, so the program is feasible from the start.
-            known = np.array(points)
+            known = np.array(points[: 2 * width] + points[-100 * width :])
+            outside = np.maximum(boxes.lower - known, known - boxes.upper).max(axis=1)
+            known = np.vstack([known[: 2 * width], known[np.argsort(outside)[: 10 * width]], known[-2 * width :]])
             costs, sides = np.append(known @ slopes[0], PENALTY), np.vstack([-known.T, known.T])
             rows, total = np.hstack([sides, -np.ones((2 * width, 1))]), [[1] * len(known) + [0]]
             mixed = linprog(costs, rows, limits, total, [1], options=_TIGHT)
-            if not mixed.success:
-                raise _too_long("the solver's accuracy")
+            if not mixed.success or len(points) > most:
+                raise _too_long(f"{most:,} linear programs")
             weights, prices = np.maximum(mixed.x[:-1], 0), np.maximum(-mixed.ineqlin.marginals, 0)
             values, pmfs, _ = model._minimise(slopes + prices[width:] - prices[:width], attain=True)
             floor = values[0] - prices @ limits
-            if mixed.fun - floor <= GAP / 2:
-                break
             points.extend(np.asarray(pmfs))
+            if offset + floor >= best[0] - GAP or offset + mixed.fun < best[0] - GAP - 4 * (mixed.fun - floor):
+                break
         pmf = weights @ known / weights.sum()
         return pmf[None], floor - slopes[0] @ pmf
 
@@ -146,9 +163,10 @@ def by_previsions(model: BeliefModel) -> float:
         chosen = np.arange(width) == outcomes[:, None]
         middles = (boxes.lower[chosen] + boxes.upper[chosen]) / 2
         inside = np.clip(masses, boxes.lower[chosen], boxes.upper[chosen])
-        return _halves(boxes, chosen, chosen, 0.8 * inside + 0.2 * middles)
+        return _reachable(_halves(boxes, chosen, chosen, (inside + middles) / 2))
 
-    return float(_branch_and_bound(ends[None, :width], -ends[None, width:], relax, split, MOST_BOXES, 0)[0])
+    lower, upper = ends[None, :width], np.maximum(ends[None, :width], -ends[None, width:])
+    return float(_branch_and_bound(lower, upper, best, relax, split, most, 0)[0])
 
 
 def over_chains(capacity: Array) -> float:

@@ -1,5 +1,6 @@
 """Lower bounds on the probabilities of events, with their Möbius transform and order of monotonicity."""
 
+import gc
 import math
 from collections.abc import Mapping, Set
 from functools import cached_property
@@ -92,7 +93,13 @@ class LowerProbability(LowerPrevision):
                 f"{len(events):,} events have a mass, and at most {MOST_MASSES:,} can be listed. "
                 "Map the model to a coarser space first."
             )
-        return dict(zip(_as_sets(self.space, events), masses.tolist(), strict=True))
+        collecting = gc.isenabled()
+        gc.disable()  # The collector would spend most of the time walking the new sets again and again.
+        try:
+            return dict(zip(_as_sets(self.space, events), masses.tolist(), strict=True))
+        finally:
+            if collecting:
+                gc.enable()
 
     def is_k_monotone(self, k: float) -> Verdict:
         """Whether inclusion and exclusion never overstates a union of up to `k` events (Choquet, 1954).

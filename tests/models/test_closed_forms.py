@@ -139,6 +139,13 @@ def test_a_large_batch_is_updated_as_its_parts_are(kind):
     assert np.allclose(updated.lower(payoffs)[:50], updated.lower(payoffs[:50]))
 
 
+def test_a_neighbourhood_of_a_uniform_pmf_is_weakly_but_not_strongly_invariant():
+    for make in (cr.LinearVacuous, cr.PariMutuel, cr.TotalVariation):
+        model, swap = make(3, np.full(3, 1 / 3), 0.1), cr.Monoid(3, [[1, 0, 2]])
+        assert cr.is_weakly_invariant(model, swap) and not cr.is_strongly_invariant(model, swap)
+        assert not cr.is_weakly_invariant(make(3, [0.5, 0.25, 0.25], 0.1), swap)
+
+
 def test_intervals_agree_with_linprog(route):
     rng = np.random.default_rng(4)
     for k in (3, 33, 200):
