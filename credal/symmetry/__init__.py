@@ -1,1 +1,14 @@
-__all__: list[str] = []
+"""Monoids of transformations, and the models that they leave invariant."""
+
+from credal.symmetry.extensions import strongly_invariant_extension, weakly_invariant_extension
+from credal.symmetry.invariance import Asymmetry, is_strongly_invariant, is_weakly_invariant
+from credal.symmetry.monoid import Monoid
+
+__all__ = [
+    "Asymmetry",
+    "Monoid",
+    "is_strongly_invariant",
+    "is_weakly_invariant",
+    "strongly_invariant_extension",
+    "weakly_invariant_extension",
+]

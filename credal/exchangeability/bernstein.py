@@ -1,0 +1,80 @@
+"""A Dirichlet-multinomial expectation, as a polynomial in the prior mean, in Bernstein form.
+
+Each draw either repeats a ball already in the urn or is a fresh one from the prior mean ``t``. So the coefficient of
+``t**a`` weighs the gamble by the ways to have the fresh draws ``a``, and every step below is an average.
+"""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from credal.errors import TooLargeError
+from credal.exchangeability.lattice import MOST_COUNTS, Lattice, lattice, number_of_vectors
+from credal.exchangeability.urns import urn_pmfs
+from credal.solvers.arrays import Array, is_exact, zeros
+from credal.solvers.progress import track
+
+MOST_STEPS = 2 * 10**10
+MOST_EXACT_STEPS = 10**6
+
+
+class Expansion:
+    """The linear map from gambles on counts to coefficients, for observed counts and a prior strength."""
+
+    def __init__(self, observed: list[int], s: Fraction, draws: int, exact: bool) -> None:
+        width, seen = len(observed), sum(observed)
+        terms = number_of_vectors(width + 1, draws)
+        growth = [(seen + width * s + j) / (seen + s + j) for j in range(draws)]
+        most = MOST_EXACT_STEPS if exact else MOST_STEPS
+        if terms * (width + 1) > MOST_COUNTS or terms * draws > most or sum(map(math.log10, growth)) > 250:
+            raise TooLargeError(
+                f"a gamble on {draws:,} future draws that tells {width} categories apart, and is not monotone, goes past "
+                f"the limit of {most:,} steps, {MOST_COUNTS:,} counts or the range of floats. Predict fewer draws"
+                f"{', use floats' * exact}, or bound it from inside with priors()."
+            )
+        self._grid, self._partial = lattice(width, draws), lattice(width + 1, draws)
+        pmf = urn_pmfs(self._grid, np.array([[count + s for count in observed]]), 1)
+        self.weights = pmf.exact[0] * math.prod(growth) if exact else pmf.floats[0] * math.prod(map(float, growth))
+        self._fresh = [_fresh_draws(count, s, draws, exact) for count in observed]
+
+    def __call__(self, gambles: Array) -> Array:
+        grid, exact = self._grid, is_exact(gambles)
+        powers = zeros((len(gambles), self._partial.size), exact)
+        powers[:, -grid.size :] = gambles * self.weights
+        for z, fresh in track(enumerate(self._fresh, 1), grid.width, "Expanding the prevision"):
+            powers = self._partial.along(powers, 0, z, fresh.T)
+        coefficients, start = powers[:, :0], 0
+        for total, orderings in enumerate(grid.orderings(exact)):
+            terms = powers[:, start : (start := start + len(orderings))] / orderings
+            coefficients = terms + grid.elevate(coefficients, total - 1) if total else terms
+        return coefficients
+
+
+def _fresh_draws(seen: int, s: Fraction, draws: int, exact: bool) -> Array:
+    """Entry (c, a) is the chance that a of c draws of a category are fresh, if the prior mean is all on it."""
+    chances = zeros((draws + 1, draws + 1), exact)
+    chances[0, 0] += 1
+    for c in range(draws):
+        fresh = s / (seen + s + c)
+        chances[c + 1] = chances[c] * (1 - fresh if exact else float(1 - fresh))
+        chances[c + 1, 1:] += chances[c, :-1] * (fresh if exact else float(fresh))
+    if not exact:
+        chances[chances < 1e-290] = 0  # Arithmetic on subnormal numbers is slow.
+    return chances
+
+
+def subdivision(share: Fraction | float, degree: int) -> Array:
+    """De Casteljau's matrix for moving a corner along an edge, so that it keeps the given share of itself."""
+    matrix = zeros((degree + 1, degree + 1), isinstance(share, Fraction))
+    matrix[0, 0] += 1
+    for r in range(degree):
+        matrix[r + 1] = matrix[r] * (1 - share)
+        matrix[r + 1, 1:] += matrix[r, :-1] * share
+    return matrix
+
+
+def basis(grid: Lattice, point: Array) -> Array:
+    """The Bernstein polynomials at a point of floats, up to a common factor."""
+    logs = grid.log_orderings + grid.vectors @ np.log(point, out=np.full(len(point), -1e9), where=point > 0)
+    return np.asarray(np.exp(np.maximum(logs - logs.max(), -800)))

@@ -1,0 +1,259 @@
+"""The space of count vectors, and how sequences and samples are drawn from an urn with given counts."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from credal.core.gambles import as_gambles, is_pandas
+from credal.core.polytope import ONE
+from credal.core.reading import as_number, read
+from credal.core.space import Space, SpaceLike, as_space
+from credal.errors import CredalError, TooLargeError
+from credal.exchangeability.lattice import Lattice, lattice, number_of_vectors
+from credal.solvers.arrays import Array, is_exact
+from credal.solvers.progress import track
+from credal.symmetry.kernels import Kernel, Uniform
+
+MOST_DRAWS = 10**6
+MOST_MATRIX_ENTRIES = 2**24
+MOST_REMOVAL_STEPS = 10**10
+
+
+def whole_number(value: Any, what: str, least: int = 0) -> int:
+    """Check a count, which errors call `what`."""
+    number = read(as_number(value, what))
+    if isinstance(value, bool | np.bool_) or number.denominator != 1 or number < least:
+        raise CredalError(f"{what} must be a whole number of at least {least}, not {value}.")
+    return int(number)
+
+
+def tally(categories: Space, data: Any) -> list[int]:
+    """How often each category occurs in a sequence of labels, a Series or a dict of counts."""
+    counts = [0] * categories.require_listable()
+    for label, count in _counted(categories, data):
+        position = categories.index(label.item() if isinstance(label, np.generic) else label)
+        counts[position] += whole_number(count, f"the count of {label!r}")
+    return counts
+
+
+def _counted(categories: Space, data: Any) -> Iterable[tuple[Any, Any]]:
+    if isinstance(data, Mapping):
+        return data.items()
+    if is_pandas(data, "Series"):
+        return (
+            data if _holds_counts(categories, data) else data.value_counts(dropna=False).loc[lambda n: n > 0]
+        ).items()
+    if is_pandas(data, "DataFrame"):
+        if not categories.names or set(categories.names) - set(data.columns):
+            raise CredalError(
+                "a DataFrame needs a column for each factor of a product space. Otherwise give one column."
+            )
+        return Counter(data[list(categories.names)].itertuples(index=False, name=None)).items()
+    if data in categories or (isinstance(data, str) and not all(letter in categories for letter in data)):
+        return [(data, 1)]
+    if isinstance(data, Set) or not isinstance(data, Iterable):
+        raise CredalError(f"data is a sequence of categories, a Series or a dict of counts, not {data!r}.")
+    if isinstance(data, np.ndarray):
+        if data.ndim == 1 and data.dtype.kind in "biu":
+            return zip(*np.unique(data, return_counts=True), strict=True)
+        data = map(tuple, data.tolist()) if data.ndim == 2 else np.atleast_1d(data).tolist()
+    try:
+        return Counter(data).items()
+    except TypeError as error:
+        raise CredalError(f"each observation must be one of the categories: {error}.") from None
+
+
+def _holds_counts(categories: Space, series: Any) -> bool:
+    """Whether a Series is indexed by category, as ``value_counts`` gives, and is no sequence of observations."""
+    return (
+        series.dtype.kind in "iuf"
+        and all(label in categories for label in series.index)
+        and (series.name == "count" or not any(value in categories for value in series))
+        and not (type(series.index).__name__ == "RangeIndex" and series.name != "count")
+    )
+
+
+class CountSpace(Space):
+    """The ways in which some draws can fall into categories, as tuples in descending lexicographic order.
+
+    They are the invariant atoms of the sequences under reordering (de Cooman, 2006).
+
+    Parameters
+    ----------
+    categories : Space, list of labels, or int
+    draws : int
+
+    Examples
+    --------
+    >>> list(CountSpace(["heads", "tails"], 2))
+    [(2, 0), (1, 1), (0, 2)]
+    """
+
+    def __init__(self, categories: SpaceLike, draws: int) -> None:
+        self.categories, self.draws = as_space(categories), whole_number(draws, "the number of draws")
+        width = self.categories.require_listable()
+        if self.draws > MOST_DRAWS or min(self.draws, width) > 10**4:
+            raise TooLargeError(
+                f"a count space has at most {MOST_DRAWS:,} draws, and at most 10,000 of either draws or categories. "
+                "Ask about fewer draws, or pool categories."
+            )
+        self.size = number_of_vectors(width, self.draws)
+
+    @cached_property
+    def _lattice(self) -> Lattice:
+        self.require_listable()
+        return lattice(self.categories.size, self.draws)
+
+    @cached_property
+    def has_tuples(self) -> bool:
+        return True
+
+    @property
+    def vectors(self) -> Array:
+        """The count vectors, one per row: the quick way to write a gamble on counts.
+
+        Examples
+        --------
+        >>> CountSpace(2, 3).vectors[:, 0] >= 2
+        array([ True,  True, False, False])
+        """
+        return self._lattice.vectors.astype(np.int64)
+
+    def average(self, gamble: Any, *, exact: bool = False) -> Array:
+        """The multiple hypergeometric prevision, for each count vector, of a gamble or batch on sequences.
+
+        It is the gamble's mean over the sequences with those counts (de Cooman, 2006).
+
+        Examples
+        --------
+        >>> CountSpace("H T".split(), 2).average({("H", "T")})
+        array([0. , 0.5, 0. ])
+        """
+        kernel = Shuffle(self)
+        numbers = as_gambles(kernel.target, gamble)
+        means = kernel.pull((numbers.exact if exact else numbers.floats).reshape(-1, numbers.shape[-1]))
+        return means.reshape(*numbers.shape[:-1], self.size)
+
+    def require_listable(self) -> int:
+        if self.size > 2**24:
+            lattice(self.categories.size, self.draws)  # Its refusal speaks of draws and categories.
+        return super().require_listable()
+
+    def _generate(self) -> Iterable[Any]:
+        counts = [self.draws] + [0] * (self.categories.size - 1)
+        last, z = len(counts) - 1, 0
+        while True:
+            yield tuple(counts)
+            while z >= 0 and (z == last or not counts[z]):
+                z -= 1
+            if z < 0:
+                return
+            moved, counts[last] = counts[last] + 1, 0
+            counts[z], counts[z + 1], z = counts[z] - 1, moved, z + 1
+
+    def _find(self, label: Any) -> int | None:
+        if not isinstance(label, tuple) or len(label) != self.categories.size:
+            return None
+        if not all(isinstance(n, int | np.integer) and not isinstance(n, bool) and n >= 0 for n in label):
+            return None
+        position, later = 0, 0
+        for width, count in enumerate(label[:0:-1], 1):
+            later += int(count)
+            position += math.comb(later + width - 1, width)
+        return position if later + int(label[0]) == self.draws else None
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, CountSpace):
+            return (self.categories, self.draws) == (other.categories, other.draws)
+        return super().__eq__(other)
+
+    __hash__ = Space.__hash__
+
+    def __repr__(self) -> str:
+        return f"CountSpace([{self.categories._summary()}], {self.draws})"
+
+
+class Shuffle(Uniform):
+    """Draw all the balls of an urn in random order. No sequence is listed until a gamble on them comes."""
+
+    source: CountSpace
+
+    def __init__(self, counts: CountSpace) -> None:
+        self.source, self.target = counts, counts.categories.power(counts.draws)
+
+    @cached_property
+    def members(self) -> Array:
+        self.target.require_listable()
+        members = np.zeros(1, np.intp)
+        for drawn in range(self.source.draws):
+            members = self.source._lattice.above(drawn).T[members].ravel()
+        return members
+
+
+class Sample(Kernel):
+    """Draw some of the balls of an urn, and count them."""
+
+    source: CountSpace
+    target: CountSpace
+
+    def __init__(self, urns: CountSpace, samples: CountSpace) -> None:
+        self.source, self.target = urns, samples
+
+    @cached_property
+    def _is_dense(self) -> bool:
+        """Whether to tabulate the ways to draw each sample. If not, balls are removed one at a time."""
+        urns, samples = self.source, self.target
+        small = urns.require_listable() * samples.size <= MOST_MATRIX_ENTRIES
+        steps = urns.size * (urns.draws - samples.draws)
+        # The binomial coefficients must fit in floats.
+        if small and samples.size <= 4 * (urns.draws - samples.draws) and samples.draws * math.log10(urns.draws) < 280:
+            return True
+        if steps > MOST_REMOVAL_STEPS:
+            raise TooLargeError(
+                f"taking {samples.draws:,} of {urns.draws:,} draws goes past the limit of {MOST_REMOVAL_STEPS:,} steps. "
+                "Ask about fewer draws, or pool categories."
+            )
+        return False
+
+    def _ways(self, exact: bool) -> Array:
+        """Entry (sample, urn) is the number of ways to draw that sample from that urn."""
+        balls = np.arange(self.source.draws + 1).astype(object if exact else float)
+        binomials = [balls * 0 + 1]
+        for j in range(self.target.draws):
+            product = binomials[-1] * np.maximum(balls - j, 0)
+            binomials.append(product // (j + 1) if exact else product / (j + 1))
+        table, pairs = (
+            np.array(binomials),
+            zip(self.target._lattice.vectors.T, self.source._lattice.vectors.T, strict=True),
+        )
+        return np.asarray(math.prod(table[drawn[:, None], held] for drawn, held in pairs))
+
+    @cached_property
+    def _chances(self) -> Array:
+        return self._ways(False) / float(math.comb(self.source.draws, self.target.draws))
+
+    @cached_property
+    def _exact_chances(self) -> Array:
+        return np.asarray(self._ways(True) * (ONE / math.comb(self.source.draws, self.target.draws)))
+
+    def _totals(self, step: int) -> Iterable[int]:
+        totals = range(self.target.draws, self.source.draws)[::step]
+        return track(totals, len(totals), "Removing draws")
+
+    def pull(self, gambles: Array) -> Array:
+        if self._is_dense:
+            return np.asarray(gambles @ (self._exact_chances if is_exact(gambles) else self._chances))
+        for total in self._totals(1):
+            gambles = self.source._lattice.elevate(gambles, total)
+        return gambles
+
+    def push(self, pmfs: Array) -> Array:
+        if self._is_dense:
+            return np.asarray(pmfs @ (self._exact_chances if is_exact(pmfs) else self._chances).T)
+        for total in self._totals(-1):
+            pmfs = self.source._lattice.thin(pmfs, total)
+        return pmfs

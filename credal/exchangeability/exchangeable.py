@@ -1,0 +1,238 @@
+"""The representation theorem for finite exchangeable sequences, and updating on counts."""
+
+from typing import Any
+
+import numpy as np
+
+from credal.core.derived import Mapped
+from credal.core.lower_prevision import LowerPrevision
+from credal.core.model import BeliefModel, Extension
+from credal.core.report import Report
+from credal.core.results import Verdict
+from credal.core.space import Space
+from credal.errors import CredalError, ZeroProbabilityError
+from credal.exchangeability.counts import CountSpace, Sample, Shuffle, tally, whole_number
+from credal.exchangeability.urns import sample_likelihood
+from credal.symmetry.invariance import is_strongly_invariant
+from credal.symmetry.kernels import Pushed
+from credal.symmetry.monoid import Monoid, require_model
+
+
+class Exchangeable(Pushed):
+    """Draws without replacement from an urn whose contents are uncertain.
+
+    Every exchangeable model of a finite sequence has this form (de Cooman, 2006). Its outcomes are the sequences, but
+    they are listed only for a gamble that is given on them.
+
+    Parameters
+    ----------
+    counts : BeliefModel
+        Beliefs about the contents of the urn, on a `CountSpace`.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> urn = cr.LowerPrevision(cr.CountSpace(["H", "T"], 2), [cr.Pr((1, 1)) >= 0.5])
+    >>> Exchangeable(urn).bounds({("H", "T")})
+    Bounds(lower=0.25, upper=0.5)
+    """
+
+    def __init__(self, counts: BeliefModel) -> None:
+        require_model(counts)
+        if not isinstance(counts.space, CountSpace):
+            raise CredalError(
+                f"Exchangeable takes a model on a CountSpace, not on {counts.space!r}. For a model of sequences, use "
+                "Exchangeable.from_model."
+            )
+        whole_number(counts.space.draws, "the number of draws", 1)
+        super().__init__(counts, Shuffle(counts.space))
+        self._urns = counts.space
+
+    @property
+    def counts(self) -> BeliefModel:
+        """The model of how many draws fall in each category."""
+        return self._source
+
+    @property
+    def categories(self) -> Space:
+        """The outcomes of one draw."""
+        return self._urns.categories
+
+    @property
+    def draws(self) -> int:
+        """The length of the sequence."""
+        return self._urns.draws
+
+    @staticmethod
+    def from_model(model: BeliefModel) -> "Exchangeable":
+        """The representation of an exchangeable model of sequences. Any other is an error, which has a `witness`.
+
+        Examples
+        --------
+        >>> import credal as cr
+        >>> tosses = cr.CredalSet(cr.Space(2).power(2), [[0.25, 0.25, 0.25, 0.25], [0.5, 0, 0, 0.5]])
+        >>> Exchangeable.from_model(tosses).counts.bounds({(1, 1)})
+        Bounds(lower=0.0, upper=0.5)
+        """
+        if isinstance(model, Exchangeable):
+            return model
+        Monoid._require(is_exchangeable(model))
+        counts = _count_space(model.space)
+        return Exchangeable(Mapped(model, counts, Shuffle(counts).members))
+
+    def marginal(self, name: str | int) -> "Exchangeable":
+        """The model of the first `name` draws, or of any others as many. For the model of one, see `next_draw`.
+
+        Examples
+        --------
+        >>> import credal as cr
+        >>> urn = cr.multiple_hypergeometric(["red", "green"], {"red": 3, "green": 2}, exact=True)
+        >>> print(urn.marginal(2).lower({("red", "red")}))
+        3/10
+        """
+        draws = whole_number(name, "the number of draws in a marginal", 1)
+        if draws > self.draws:
+            raise CredalError(f"the model has {self.draws} draws, so no marginal of {draws}. For more, use extend_to.")
+        return self if draws == self.draws else self._first(draws)
+
+    def _first(self, draws: int) -> "Exchangeable":
+        return Exchangeable(Pushed(self.counts, Sample(self._urns, CountSpace(self.categories, draws))))
+
+    def next_draw(self) -> BeliefModel:
+        """The model of one draw, on the categories themselves.
+
+        Examples
+        --------
+        >>> import credal as cr
+        >>> cr.multiple_hypergeometric(["red", "green"], {"red": 3, "green": 1}).next_draw().lower({"red"})
+        0.75
+        """
+        return Mapped(self.marginal(1).counts, self.categories, np.arange(self.categories.size))
+
+    def observe(self, data: Any, extension: Extension = "natural") -> "Exchangeable":
+        """The model of the remaining draws, by the generalised Bayes rule on counts (de Cooman, 2006).
+
+        Parameters
+        ----------
+        data : sequence of labels, Series, or dict of counts
+            Only the counts matter. A category that is left out was not seen.
+        extension : {"natural", "regular"}
+            As in `BeliefModel.given`. At lower probability zero, "natural" knows nothing of the remaining counts, and
+            still holds the draws exchangeable.
+
+        Examples
+        --------
+        >>> import credal as cr
+        >>> laplace = Exchangeable(cr.CredalSet(cr.CountSpace(["H", "T"], 4), [["1/5"] * 5], exact=True))
+        >>> print(laplace.observe(["H", "T", "H"]).next_draw().lower({"H"}))
+        3/5
+        """
+        if extension not in ("natural", "regular"):
+            raise CredalError(f"extension is 'natural' or 'regular', not {extension!r}.")
+        sample = tally(self.categories, data)
+        if sum(sample) >= self.draws:
+            raise CredalError(
+                f"there are {sum(sample):,} observations, but the model has {self.draws:,} draws, and at least one "
+                "must be left to predict. Build a model of more draws."
+            )
+        return self._after(sample, extension) if any(sample) else self
+
+    def _after(self, sample: list[int], extension: Extension) -> "Exchangeable":
+        likelihood, left = sample_likelihood(self._urns._lattice, sample)
+        try:
+            updated = self.counts._given(likelihood, extension)
+        except ZeroProbabilityError:
+            raise ZeroProbabilityError(
+                f"the model rules out a sample with the counts {tuple(sample)}: no urn that it allows can give it."
+                + " Use extension='natural' for what coherence alone implies." * (extension == "regular")
+            ) from None
+        return Exchangeable(Mapped(updated, CountSpace(self.categories, self.draws - sum(sample)), left))
+
+    def _from_longer(self, draws: int) -> Sample:
+        longer = CountSpace(self.categories, whole_number(draws, "the length of the longer sequence", self.draws))
+        return Sample(longer, self._urns)
+
+    def is_extendable(self, draws: int) -> Verdict:
+        """Whether this is the marginal of an exchangeable model of that many draws (de Cooman et al., 2009).
+
+        The witness is a `Counterexample`: a gamble on counts that this model prices below every such marginal.
+
+        Examples
+        --------
+        >>> import credal as cr
+        >>> pair = Exchangeable(cr.CredalSet(cr.CountSpace(2, 2), [[0.2, 0.6, 0.2]]))
+        >>> bool(pair.is_extendable(6)), bool(pair.is_extendable(7))
+        (True, False)
+        """
+        sample = self._from_longer(draws)
+        verdict = self._lies_in(sample)
+        if verdict:
+            return Verdict(True, f"the model is the marginal of an exchangeable model of {draws} draws.")
+        reason = f"this model, the first, allows counts that no urn of {draws} balls, the second, can account for."
+        return Verdict(False, reason, verdict.witness)
+
+    def _lies_in(self, sample: Sample) -> Verdict:
+        return self.counts.dominates(Pushed(LowerPrevision(sample.source, exact=self.exact), sample))
+
+    def extend_to(self, draws: int) -> "Exchangeable":
+        """The least committal exchangeable model of more draws that respects this one (de Cooman et al., 2009).
+
+        Its marginal is this model if `is_extendable`, and otherwise more precise. `SureLossError` if there is none.
+
+        Examples
+        --------
+        >>> import credal as cr
+        >>> pair = Exchangeable(cr.LowerPrevision(cr.CountSpace(2, 2), exact=True))
+        >>> print(pair.extend_to(5).marginal(2).counts.upper({(1, 1)}))
+        3/5
+        """
+        failure = f"the model allows none of the pmfs that exchangeable sequences of {draws} draws begin with."
+        return Exchangeable(self._from_longer(draws).preimage(self.counts, failure))
+
+    def __repr__(self) -> str:
+        return f"<Exchangeable: {self.draws:,} draws from {self.categories!r}>"
+
+    def _report(self) -> Report:
+        return [repr(self), "One draw:", *self.next_draw()._report()[1:]] if self._urns.size < 10**4 else [repr(self)]
+
+
+def _count_space(space: Space) -> CountSpace:
+    """The counts of a space of sequences."""
+    factors = space.factors
+    if not factors and all(isinstance(label, tuple) and label for label in space):
+        categories = Space(list(dict.fromkeys(label[0] for label in space)))
+        factors = (categories,) * len(space[0]) if space == categories.power(len(space[0])) else ()
+    if not factors or any(factor != factors[0] for factor in factors):
+        raise CredalError(
+            f"exchangeability is about sequences from one list of categories, and {space!r} does not hold them all in "
+            "order. Build the space as Space(categories).power(draws)."
+        )
+    return CountSpace(factors[0], len(factors))
+
+
+def is_exchangeable(model: BeliefModel) -> Verdict:
+    """Whether a model of sequences is strongly invariant under reordering (de Cooman, 2006).
+
+    The witness is an `Asymmetry`.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> pairs = cr.Space(["H", "T"]).power(2)
+    >>> bool(is_exchangeable(cr.LowerPrevision(pairs)))
+    False
+    >>> bool(is_exchangeable(cr.LowerPrevision(pairs, [cr.Pr(("H", "T")) == cr.Pr(("T", "H"))])))
+    True
+    """
+    require_model(model)
+    if isinstance(model._origin, Exchangeable):
+        model._raise_loss()
+    else:
+        width, size = _count_space(model.space).categories.size, model.space.require_listable()
+        positions = np.arange(size)
+        # A swap of the first two places and a rotation generate every reordering.
+        swap = positions.reshape(width, min(width, size // width), -1).swapaxes(0, 1).ravel()
+        rotation = positions.reshape(width, -1).T.ravel()
+        if not (verdict := is_strongly_invariant(model, Monoid(model.space, [swap, rotation]))):
+            return Verdict(False, "the model is not exchangeable, because the order of draws matters.", verdict.witness)
+    return Verdict(True, "the model is exchangeable.")

@@ -1,0 +1,91 @@
+"""The classical sampling models, as exchangeable models."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from credal.core.credal_set import CredalSet
+from credal.core.gambles import as_gamble, as_rows
+from credal.core.numbers import Numbers
+from credal.core.pmfs import Pmfs
+from credal.core.space import Space, SpaceLike, as_space
+from credal.errors import CredalError
+from credal.exchangeability.counts import CountSpace, tally
+from credal.exchangeability.exchangeable import Exchangeable
+from credal.exchangeability.urns import urn_pmfs
+
+
+def multiple_hypergeometric(categories: SpaceLike, urn: Any, *, exact: bool = False) -> Exchangeable:
+    """Drawing all the balls of a known urn without replacement: each order is as likely (de Cooman, 2006).
+
+    Parameters
+    ----------
+    categories : Space, list of labels, or int
+    urn : dict of counts, or a count for each category in order
+    exact : bool
+        Answer in fractions.
+
+    Examples
+    --------
+    >>> urn = multiple_hypergeometric(["r", "g", "y"], [2, 2, 1], exact=True)
+    >>> print(urn.lower({("r", "r", "g", "y", "g")}))
+    1/30
+    """
+    space = as_space(categories)
+    if not isinstance(urn, Mapping):
+        urn = dict(zip(space, as_gamble(space, list(urn) if isinstance(urn, tuple) else urn, "urn").exact, strict=True))
+    balls = tally(space, urn)
+    urns = CountSpace(space, sum(balls))
+    certain = np.arange(urns.require_listable()) == urns.index(tuple(balls))
+    return Exchangeable(CredalSet(urns, certain[None], exact=exact))
+
+
+def multinomial(categories: SpaceLike, draws: int, pmfs: Any, *, exact: bool = False) -> Exchangeable:
+    """Independent draws with one pmf, which is the one given or one of those given (de Cooman, 2006).
+
+    Examples
+    --------
+    >>> tosses = multinomial(["H", "T"], 3, [["1/3", "2/3"], ["1/2", "1/2"]], exact=True)
+    >>> print(*tosses.counts.bounds({(2, 1)}))
+    2/9 3/8
+    """
+    urns = CountSpace(categories, draws)
+    chances = Pmfs.checked(as_rows(urns.categories, pmfs, "pmf"), "pmf {}".format)
+    return envelope(urns, chances, 0, exact)
+
+
+def dirichlet_multinomial(categories: SpaceLike, draws: int, alphas: Any, *, exact: bool = False) -> Exchangeable:
+    """Independent draws with a Dirichlet prior on their pmf, or one of several priors (Walley and Bernard, 1999).
+
+    Parameters
+    ----------
+    categories : Space, list of labels, or int
+    draws : int
+    alphas : a number for each category, or rows of them
+        The parameters of each prior. A zero rules its category out.
+    exact : bool
+        Answer in fractions.
+
+    Examples
+    --------
+    >>> print(dirichlet_multinomial(["H", "T"], 4, [1, 1], exact=True).counts.lower({(3, 1)}))
+    1/5
+    """
+    urns = CountSpace(categories, draws)
+    return envelope(urns, as_alphas(urns.categories, alphas), 1, exact)
+
+
+def as_alphas(categories: Space, alphas: Any) -> Numbers:
+    """Checked rows of Dirichlet parameters."""
+    rows = as_rows(categories, alphas, "prior")
+    for i, z in np.argwhere(rows.floats < 0)[:1]:
+        raise CredalError(f"prior {i} is negative at {categories[z]!r}: Dirichlet parameters are at least zero.")
+    return rows
+
+
+def envelope(space: CountSpace, urns: Numbers, step: int, exact: bool) -> Exchangeable:
+    """The lower envelope of some Polya urns."""
+    for i in np.flatnonzero(~urns.floats.any(axis=1))[:1]:
+        raise CredalError(f"prior {i} is zero for every category: at least one parameter must be positive.")
+    return Exchangeable(CredalSet(space, urn_pmfs(space._lattice, urns.exact, step, urns.tolerance), exact=exact))

@@ -1,0 +1,83 @@
+"""The least committal invariant models that are at least as precise as a given one."""
+
+from credal.core.geometry import facets
+from credal.core.lower_prevision import LowerPrevision
+from credal.core.model import BeliefModel
+from credal.core.signs import accepts
+from credal.errors import SureLossError, TooLargeError
+from credal.solvers.progress import track
+from credal.symmetry.images import Image, Orbit
+from credal.symmetry.invariance import check_arguments, is_strongly_invariant, is_weakly_invariant
+from credal.symmetry.kernels import Pushed
+from credal.symmetry.monoid import Monoid
+
+MOST_ROWS = 50_000
+MOST_PAYOFFS = 10**7
+
+
+def strongly_invariant_extension(model: BeliefModel, monoid: Monoid) -> BeliefModel:
+    """The model of the invariant pmfs in the credal set (de Cooman and Miranda, 2007).
+
+    Raises `SureLossError` if there are none.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> die = cr.Monoid.permutations(range(1, 7), [{1, 3, 5}, {2, 4, 6}])
+    >>> strongly_invariant_extension(cr.LowerPrevision(die.space), die).bounds(lambda face: face)
+    Bounds(lower=3.0, upper=4.0)
+    """
+    check_arguments(model, monoid)
+    if model._stated_rows() is None and is_strongly_invariant(model, monoid):
+        return model
+    return Pushed(monoid._uniform.preimage(model, "the model allows none of the invariant pmfs."), monoid._uniform)
+
+
+def weakly_invariant_extension(model: BeliefModel, monoid: Monoid) -> BeliefModel:
+    """The model of the pmfs that every transformation keeps in the credal set (de Cooman and Miranda, 2007).
+
+    It carries each bound over to the transformed gambles. Raises `SureLossError` if they contradict each other, and
+    `TooLargeError` if there are too many.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> coin = cr.LowerPrevision(["H", "T"], [cr.Pr("H") >= 0.25])
+    >>> weakly_invariant_extension(coin, cr.Monoid.permutations(coin.space)).bounds({"H"})
+    Bounds(lower=0.25, upper=0.75)
+    """
+    check_arguments(model, monoid)
+    if (rows := model._stated_rows()) is None:
+        if is_weakly_invariant(model, monoid):
+            return model
+        rows = facets(model)
+    orbit = Orbit(rows.unconditional(), monoid._generators)
+
+    def model_of(images: list[Image]) -> LowerPrevision:
+        extension = LowerPrevision._of_rows(model.space, orbit.rows(images), model.exact)
+        if not (verdict := extension.avoids_sure_loss()):
+            raise SureLossError(f"the bounds and their transforms incur sure loss.\n{verdict.witness}", verdict.witness)
+        return extension
+
+    kept, newest, payoffs = list(orbit.stated), orbit.stated, 0
+    checkpoint = 2 * len(kept) + 64
+    for _ in track(iter(lambda: bool(newest), False), None, "Transforming the bounds"):
+        sources, newest = newest, []
+        for image, _, _ in orbit.new_images(sources):
+            newest.append(image)
+            payoffs += len(image[1]) // 8
+            if len(kept) + len(newest) > len(rows) + MOST_ROWS or payoffs > MOST_PAYOFFS:
+                raise TooLargeError(
+                    f"the weakly invariant extension needs more than {MOST_ROWS:,} further bounds or {MOST_PAYOFFS:,} "
+                    "payoffs. Use fewer symmetries, or strongly_invariant_extension, which has no such limit."
+                )
+        # Dropping implied rows only saves work, so it is tried as the list grows, and kept up while it pays.
+        if newest and len(kept) >= checkpoint:
+            so_far = model_of(kept)
+            if accepts(so_far, orbit.rows(newest[:: 1 + len(newest) // 8])).any():
+                implied = accepts(so_far, orbit.rows(newest))
+                newest = [image for image, drop in zip(newest, implied, strict=True) if not drop]
+            else:
+                checkpoint = 4 * len(kept)
+        kept += newest
+    return model_of(kept)

@@ -1,0 +1,264 @@
+"""Whether a model is weakly or strongly invariant. What holds for the generators holds for their products."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TypeAlias
+
+import numpy as np
+
+from credal.core.geometry import Separator, extreme_pmfs, facets
+from credal.core.model import BeliefModel
+from credal.core.numbers import Numbers, present, show
+from credal.core.pmfs import Pmfs
+from credal.core.report import Report, Reported, label_text, listing
+from credal.core.results import Verdict, outcome_table
+from credal.core.rows import Rows
+from credal.core.signs import accepts
+from credal.core.space import Space
+from credal.errors import CredalError, NotPolyhedralError, TooLargeError
+from credal.solvers.arrays import Array, Number, indicator, is_exact, to_floats
+from credal.solvers.programs import generic_gamble
+from credal.solvers.progress import track
+from credal.symmetry.automorphisms import is_symmetric
+from credal.symmetry.images import Orbit, codes, pushed, unlisted_images
+from credal.symmetry.kernels import Pushed, Uniform
+from credal.symmetry.monoid import Monoid, require_model
+
+Failure: TypeAlias = tuple[Array, int] | None
+"""A gamble and the number of a generator, if any pair refutes invariance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Asymmetry(Reported):
+    """A gamble and a transformation that refute invariance.
+
+    Attributes
+    ----------
+    gamble : ndarray
+    transformation : ndarray
+        A generator, as positions. The transformed gamble is ``gamble[transformation]``.
+    value, required : number
+        The value falls short of what is required. For weak invariance they are the lower previsions of the transformed
+        gamble and of the gamble. For strong invariance they are that of ``gamble - gamble[transformation]``, and zero.
+    """
+
+    gamble: Array
+    transformation: Array
+    value: Number
+    required: Number
+    _space: Space = field(repr=False)
+    _strong: bool = field(repr=False)
+
+    def _report(self) -> Report:
+        space, value = self._space, show(self.value, 12)
+        moved = np.flatnonzero(self.transformation != np.arange(space.size))
+        arrows = listing(f"{label_text(space[x])} -> {label_text(space[self.transformation[x]])}" for x in moved)
+        finding = (
+            f"Receiving this gamble in exchange for its transform has the lower prevision {value}, not 0:"
+            if self._strong
+            else f"This gamble has the lower prevision {show(self.required, 12)}, and its transform only {value}:"
+        )
+        lines = [("gamble", self.gamble), ("transform", self.gamble[self.transformation])]
+        return [f"Take the transformation {arrows}.", finding, outcome_table(space, lines)]
+
+
+def check_arguments(model: BeliefModel, monoid: Monoid) -> None:
+    """Refuse anything but a model without loss and a monoid on its space."""
+    require_model(model)
+    if not isinstance(monoid, Monoid):
+        raise CredalError(f"the second argument is a Monoid(space, generators), not {type(monoid).__name__}.")
+    model.space.require_same(monoid.space)
+    model._raise_loss()
+
+
+def is_weakly_invariant(model: BeliefModel, monoid: Monoid) -> Verdict:
+    """Whether no transformation lowers the price of a gamble: symmetry of evidence (de Cooman and Miranda, 2007).
+
+    The witness is an `Asymmetry`.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> coin = cr.LowerPrevision(["H", "T"], [cr.Pr("H") >= 0.25])
+    >>> print(is_weakly_invariant(coin, cr.Monoid.permutations(coin.space)))
+    No: the model is not weakly invariant.
+    Take the transformation H -> T, T -> H.
+    This gamble has the lower prevision 0.25, and its transform only 0:
+                 H  T
+      gamble     1  0
+      transform  0  1
+    """
+    check_arguments(model, monoid)
+    return _verdict(model, monoid, _weak_failure(model, monoid), strong=False)
+
+
+def is_strongly_invariant(model: BeliefModel, monoid: Monoid) -> Verdict:
+    """Whether every pmf of the model is invariant: evidence of symmetry (de Cooman and Miranda, 2007).
+
+    The witness is an `Asymmetry`.
+
+    Examples
+    --------
+    >>> import credal as cr
+    >>> swap = cr.Monoid.permutations(2)
+    >>> bool(is_strongly_invariant(cr.LowerPrevision(2), swap))
+    False
+    >>> bool(is_strongly_invariant(cr.CredalSet(2, [[0.5, 0.5]]), swap))
+    True
+    """
+    check_arguments(model, monoid)
+    return _verdict(model, monoid, _strong_failure(model, monoid), strong=True)
+
+
+def _verdict(model: BeliefModel, monoid: Monoid, failure: Failure, strong: bool) -> Verdict:
+    kind = "strongly" if strong else "weakly"
+    if failure is None:
+        return Verdict(True, f"the model is {kind} invariant.")
+    gamble, images = failure[0], monoid._generators[failure[1]]
+    pair = np.array([gamble - gamble[images], gamble * 0] if strong else [gamble[images], gamble])
+    values = model._minimise(pair if model.exact else to_floats(pair)).values
+    if model._rational and not is_exact(values) and values[1] - values[0] <= 1e-6 * np.abs(to_floats(pair)).max():
+        values = model._minimise(pair).values
+    value, required = present(values + 0, model.exact).tolist()
+    witness = Asymmetry(present(gamble, model.exact), images.copy(), value, required, model.space, strong)
+    return Verdict(False, f"the model is not {kind} invariant.", witness)
+
+
+def _batch_sizes() -> Iterator[int]:
+    """Small at first, because one failure settles the question."""
+    return track((4 ** min(n, 5) for n in range(2**62)), None, "Checking invariance")
+
+
+def _weak_failure(model: BeliefModel, monoid: Monoid) -> Failure:
+    generators = monoid._generators
+    if _is_expansion(model, generators):
+        return None
+    if (rows := model._stated_rows()) is not None:
+        return _unimplied_image(model, rows.unconditional(), generators)
+    if (failure := _plainly_cheaper(model, generators)) is not None:
+        return failure
+    if (pmfs := model._stated_pmfs()) is None:
+        if _strong_failure(model, monoid) is None:
+            return None
+        try:
+            if is_symmetric(model._polytope(), generators):
+                return None
+            pmfs = extreme_pmfs(model)
+        except TooLargeError:
+            return _unimplied_image(model, facets(model), generators)
+        except NotPolyhedralError:
+            raise NotPolyhedralError(
+                "no gamble that was tried refutes weak invariance, but a proof needs a credal set with finitely many "
+                f"vertices, which {model!r} lacks. Strong invariance can be decided."
+            ) from None
+    separator = Separator(model)
+    for images, which in unlisted_images(pmfs, generators):
+        for outside in np.flatnonzero(~separator.contains(images))[:1]:
+            return separator.gamble(images[[outside]]), which
+    return None
+
+
+def _unimplied_image(model: BeliefModel, rows: Rows, generators: Array) -> Failure:
+    orbit = Orbit(rows, generators)
+    images = orbit.new_images(orbit.stated)
+    for size in _batch_sizes():
+        if not (batch := list(islice(images, size))):
+            break
+        for refused in np.flatnonzero(~accepts(model, orbit.rows([image for image, _, _ in batch])))[:1]:
+            _, source, which = batch[refused]
+            return orbit.rows([source]).gambles.exact[0], which
+    return None
+
+
+def _plainly_cheaper(model: BeliefModel, generators: Array) -> Failure:
+    """Try a few gambles, the simplest first, for a fall in price that rounding cannot explain."""
+    size = model.space.size
+    singles = np.eye(min(size, 16), size)
+    gambles = np.vstack([singles, 0 - singles, np.random.default_rng(0).integers(-8, 9, (8, size))])
+    prices = model._minimise(gambles).values - max(1e-7, 32 * model._tolerance)
+    for which, images in enumerate(generators):
+        for cheaper in np.flatnonzero(model._minimise(gambles.take(images, axis=1)).values < prices)[:1]:
+            return Numbers(gambles[cheaper]).exact, which
+    return None
+
+
+def _is_expansion(model: BeliefModel, generators: Array) -> bool:
+    """Whether the model is by construction uniform within sets that the generators permute."""
+    origin = model._origin
+    if not isinstance(origin, Pushed) or not isinstance(origin._kernel, Uniform):
+        return False
+    members, inside = origin._kernel.members, origin._kernel.order
+    return all(
+        (members[images] == members[inside]).all() and np.bincount(images).max() == 1
+        for images in generators[:, inside]
+    )
+
+
+def _strong_failure(model: BeliefModel, monoid: Monoid) -> Failure:
+    """Test ``lower(I - I[T]) >= 0`` for single outcomes. These gambles sum to zero, so each then has prevision zero."""
+    generators, size = monoid._generators, model.space.size
+    if _is_expansion(model, generators):
+        return None
+    tests = np.zeros(generators.shape, bool)
+    which, moved = np.nonzero(generators != np.arange(size))
+    tests[which, generators[which, moved]] = True
+    if (pmfs := model._stated_pmfs()) is not None:
+        tests &= ~_plainly_kept(pmfs, generators)
+    if not tests.any():
+        return None
+    # The pmfs that a gamble without ties picks out nearly always show an asymmetry, if there is one.
+    probe = generic_gamble(size) / 2**17
+    found = np.asarray(model._minimise(np.vstack([probe, -probe]), attain=True).pmfs)
+    gains = np.array([(found - pushed(found, images)).min(axis=0) for images in generators])
+    waiting = np.argwhere(tests)[gains[tests].argsort(kind="stable")]
+    for length in _batch_sizes():
+        batch, waiting = waiting[:length], waiting[length:]
+        for refused in np.flatnonzero(~accepts(model, _exchanges(generators, batch)))[:1]:
+            return indicator(np.arange(size) == batch[refused, 1], exact=True), int(batch[refused, 0])
+        if not len(waiting) or (length == 1 and _holds_by_symmetry(model, monoid, len(waiting))):
+            break
+    return None
+
+
+def _exchanges(generators: Array, tests: Array) -> Rows:
+    """For pairs of a generator and an outcome, the outcome's indicator less its transform."""
+    size, lines, outcomes, payoffs = generators.shape[1], [], [], []
+    for line, (which, outcome) in enumerate(tests.tolist()):
+        gamble = (generators[which] == outcome) * -1.0
+        gamble[outcome] += 1
+        outcomes.append(paying := np.flatnonzero(gamble))
+        lines.append(np.full(len(paying), line))
+        payoffs.append(gamble[paying])
+    return Rows.sparse((len(tests), size), np.hstack(lines), np.hstack(outcomes), Numbers(np.hstack(payoffs)))
+
+
+def _plainly_kept(pmfs: Pmfs, generators: Array) -> Array:
+    """For each generator and outcome, whether it is plain that no pmf's image has more mass there than the pmf."""
+    coded, kept = codes(pmfs.raw)[0], np.zeros(generators.shape, bool)
+    for row, images in zip(kept, generators, strict=True):
+        moved = pushed(pmfs.floats, images)
+        if pmfs.tolerance:
+            row[:] = (moved <= pmfs.floats * (1 + pmfs.tolerance)).all(axis=0)
+        else:
+            row[images] = (coded[:, images] == coded).all(axis=0)
+            row[:] = (row & (np.bincount(images, minlength=len(images)) == 1)) | ~moved.any(axis=0)
+    return kept
+
+
+def _holds_by_symmetry(model: BeliefModel, monoid: Monoid, tests: int) -> bool:
+    """A weakly invariant model is strongly so if it lives on the classes, and gives one outcome of each its share."""
+    rows = model._stated_rows()
+    if tests < 32 or rows is None or monoid._members.max() < 0:
+        return False
+    uniform, rows = monoid._uniform, rows.unconditional()
+    orbit = Orbit(rows, monoid._generators)
+    images = [image for image, _, _ in islice(orbit.new_images(orbit.stated), tests)]
+    if 2 * (len(images) + len(uniform.sizes)) > tests:
+        return False
+    members, count = uniform.members, len(uniform.sizes)
+    payoffs = np.full(len(members), -1.0)
+    payoffs[uniform.order[uniform.sizes.cumsum() - uniform.sizes]] += uniform.sizes
+    order = np.flatnonzero(payoffs)[members[payoffs != 0].argsort(kind="stable")]
+    shares = Rows.sparse((count + 1, len(members)), members[order] + 1, order, Numbers(payoffs[order]))
+    return bool(accepts(model, shares).all() and accepts(model, orbit.rows(images)).all())

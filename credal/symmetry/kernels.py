@@ -1,0 +1,180 @@
+"""Two-stage experiments: an uncertain first stage, and known chances for the second.
+
+The fundamental theorem, the representation theorem and sampling from an urn all read ``lower(f) = Q(Kf)``, where
+``Kf`` is the expectation of ``f`` given the first stage.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property, partial
+
+import numpy as np
+
+from credal.core.constrained import Lifted
+from credal.core.derived import Derived
+from credal.core.lower_prevision import LowerPrevision
+from credal.core.model import CHUNK_ENTRIES, BeliefModel
+from credal.core.numbers import Cached, Numbers, present
+from credal.core.pmfs import Pmfs
+from credal.core.polytope import ONE, Form, Polytope, combine, forms_of
+from credal.core.rows import Rows
+from credal.core.space import Space
+from credal.errors import SureLossError, TooLargeError
+from credal.solvers.arrays import ZERO, Array, indicator, is_exact, to_floats, zeros
+from credal.solvers.cone import Infeasible, Minimum, is_faint
+from credal.solvers.programs import generic_gamble
+from credal.symmetry.deferred import Deferred
+
+MOST_CHANCES = 2 * 10**6
+
+
+class Kernel(Cached, ABC):
+    """For each outcome of `source`, a pmf on `target`."""
+
+    source: Space
+    target: Space
+
+    @abstractmethod
+    def pull(self, gambles: Array) -> Array:
+        """The expectations of gambles on the target, as gambles on the source, in their own arithmetic."""
+
+    @abstractmethod
+    def push(self, pmfs: Array) -> Array:
+        """The pmfs on the target that pmfs on the source lead to."""
+
+    def forms(self) -> list[Form]:
+        """The mass of each outcome of the target, in terms of the masses of the source."""
+        if self.source.size * self.target.size > MOST_CHANCES:
+            raise TooLargeError(
+                f"linear constraints between {self.source.size:,} and {self.target.size:,} outcomes go past the limit "
+                f"of {MOST_CHANCES:,} pairs. Use fewer draws, or ask for previsions."
+            )
+        return forms_of(self.pull(indicator(np.eye(self.target.size, dtype=bool), exact=True)))
+
+    def pulled(self, likelihood: Numbers) -> Numbers:
+        """The likelihood of the first stage."""
+        floats = np.minimum(self.pull(likelihood.floats[None])[0], 1)
+        if is_faint(floats) or is_faint(likelihood.floats):
+            return Numbers.derived(self._pull_exactly(likelihood), likelihood.tolerance)
+        return Deferred(floats, partial(self._pull_exactly, likelihood), likelihood.tolerance)
+
+    def _pull_exactly(self, gamble: Numbers) -> Array:
+        return np.asarray(self.pull(gamble.exact[None])[0])
+
+    def preimage(self, model: BeliefModel, failure: str) -> BeliefModel:
+        """The pmfs on the source that lead into a model's credal set. If there are none, `failure` says so."""
+        model._raise_loss()
+        if (rows := model._stated_rows()) is None:
+            return self._linked(model, failure)
+        pulled = LowerPrevision._of_rows(self.source, self._pulled_rows(rows.unconditional()), model.exact)
+        if not (verdict := pulled.avoids_sure_loss()):
+            raise SureLossError(f"{failure}\n{verdict.witness}", verdict.witness)
+        return pulled
+
+    def _pulled_rows(self, rows: Rows) -> Rows:
+        masses, tolerance, gambles = self.forms(), rows.tolerance, []
+        payoffs, outcomes = rows.payoffs.exact.tolist(), rows.outcomes.tolist()
+        for start, stop, bound in zip(rows.starts, rows.starts[1:], rows.bounds.exact, strict=False):
+            terms = [(payoffs[n], masses[outcomes[n]]) for n in range(start, stop)]
+            gamble = combine(terms)
+            if tolerance:  # Averaging cancels the terms against which a gain is seen to be mere rounding.
+                for j, size in combine((abs(payoff), mass) for payoff, mass in terms).items():
+                    if abs(gamble.get(j, ZERO) - bound) <= tolerance * (size + abs(bound)):
+                        gamble[j] = bound
+            gambles.append(gamble)
+        pulled = Rows.of_forms(self.source.size, gambles, tolerance)
+        return replace(pulled, bounds=rows.bounds, flipped=rows.flipped, names=rows.names)
+
+    def _linked(self, model: BeliefModel, failure: str) -> BeliefModel:
+        own = model._polytope()
+        reached, allowed = Polytope.side_by_side([Polytope(self.source.size, [], self.forms(), 0.0), own])
+        slack = 1 + Fraction(own.tolerance)
+        pairs = zip(reached.masses, allowed.masses, strict=True)
+        links = [combine([(slack, one), (-ONE, other)]) for pair in pairs for one, other in (pair, pair[::-1])]
+        polytope = replace(reached.subject_to(links), masses=[{j: ONE} for j in range(self.source.size)])
+        lifted = Lifted(self.source, polytope, model.exact)
+        try:
+            lifted._minimise(generic_gamble(self.source.size))
+        except Infeasible as proof:
+            stakes = np.array([proof.stakes.get(len(own.constraints) + i, ZERO) for i in range(len(links))])
+            gamble = stakes[::2] - stakes[1::2]
+            raise SureLossError(
+                f"{failure} The model accepts the gamble in .witness, whose expectation is negative under each.",
+                present(gamble / (np.abs(gamble).max() or 1), model.exact),
+            ) from None
+        return lifted
+
+
+class Uniform(Kernel):
+    """Choose an outcome of a class at random. `members` numbers each outcome's class, with -1 for none."""
+
+    def __init__(self, source: Space, target: Space, members: Array) -> None:
+        self.source, self.target, self._members = source, target, members
+
+    @cached_property
+    def members(self) -> Array:
+        return self._members
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.members + 1)[1:]
+
+    @cached_property
+    def order(self) -> Array:
+        """The outcomes that are in a class, one class after another."""
+        return np.argsort(self.members, kind="stable")[len(self.members) - self.sizes.sum() :]
+
+    def _divide(self, totals: Array) -> Array:
+        return np.asarray(totals / (self.sizes.astype(object) * ONE if is_exact(totals) else self.sizes))
+
+    def pull(self, gambles: Array) -> Array:
+        return self._divide(np.add.reduceat(gambles.take(self.order, axis=1), self.sizes.cumsum() - self.sizes, axis=1))
+
+    def push(self, pmfs: Array) -> Array:
+        return np.hstack([self._divide(pmfs), zeros((len(pmfs), 1), is_exact(pmfs))]).take(self.members, axis=1)
+
+    def forms(self) -> list[Form]:
+        shares = [{c: Fraction(1, size)} for c, size in enumerate(self.sizes.tolist())]
+        return [shares[c] if c >= 0 else {} for c in self.members.tolist()]
+
+
+class Pushed(Derived):
+    """The model of the second stage, from that of the first."""
+
+    def __init__(self, source: BeliefModel, kernel: Kernel) -> None:
+        super().__init__(kernel.target, source)
+        self._kernel = kernel
+
+    def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
+        length = 1 + CHUNK_ENTRIES // self._source.space.size
+        starts = range(0, max(len(gambles), 1), length)
+        parts = [self._source._minimise(self._kernel.pull(gambles[at : at + length]), attain) for at in starts]
+        values = np.concatenate([part.values for part in parts])
+        if not attain:
+            return Minimum(values)
+        return Minimum(values, np.vstack([self._kernel.push(np.asarray(part.pmfs)) for part in parts]))
+
+    def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
+        pulled = self._kernel.pulled(likelihood)
+        if not is_exact(gambles) and self._rational and is_faint(pulled.floats):
+            values, pmfs, _ = self._minimise_given(Numbers(gambles).exact, likelihood, attain)
+            return Minimum(to_floats(values), None if pmfs is None else to_floats(pmfs))
+        weights = likelihood.like(gambles)
+        totals = pulled.like(gambles) + indicator(pulled.floats == 0, is_exact(gambles))
+        values, pmfs, _ = self._source._minimise_given(self._kernel.pull(gambles * weights) / totals, pulled, attain)
+        return Minimum(values, None if pmfs is None else self._kernel.push(pmfs / totals) * weights)
+
+    def _is_positive(self, event: Array, upper: bool = False) -> bool:
+        return self._source._is_positive(self._kernel.pulled(Numbers(event.astype(float))).floats > 0, upper)
+
+    def _stated_pmfs(self) -> Pmfs | None:
+        pmfs = self._source._stated_pmfs()
+        if pmfs is None or len(pmfs) * self.space.size > MOST_CHANCES:
+            return None
+        return Pmfs(Numbers.derived(self._kernel.push(pmfs.exact), pmfs.tolerance))
+
+    def _polytope(self) -> Polytope:
+        first = self._source._polytope()
+        masses = [combine((chance, first.masses[j]) for j, chance in form.items()) for form in self._kernel.forms()]
+        return replace(first, masses=masses)
