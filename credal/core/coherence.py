@@ -54,15 +54,11 @@ def _exactly_loose(model: BeliefModel, rows: Rows, unsure: Array, pending: Array
     for i in np.flatnonzero(unsure).tolist():
         if not unsure[i]:
             continue
-        row, denominator = cone.exact_row(i)
-        minimum = model._minimise(np.array([row], dtype=object), attain=True)
+        minimum = model._minimise(rows[[i]].exact_gains(), attain=True)
         assert minimum.pmfs is not None
         pmf = minimum.pmfs[0]
         slacks, terms = cone.slacks(to_floats(pmf))
-        value = minimum.values[0] / denominator
-        if tolerance and minimum.stakes is not None:
-            minimum = minimum._replace(stakes=minimum.stakes / denominator)
-        if value > float(tolerance * np.sum(terms[i] / cone.scales[i] + staked_terms(model, minimum))):
+        if minimum.values[0] > float(tolerance * np.sum(terms[i] / cone.scales[i] + staked_terms(model, minimum))):
             yield i
         masses, _ = common_denominator(pmf)
         for j in np.flatnonzero((unsure | pending) & (slacks <= ACCURACY * terms)).tolist():

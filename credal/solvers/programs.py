@@ -154,10 +154,11 @@ def _redo(
     for n in track(range(len(which)), len(which), "Solving exactly"):
         if settled[n]:
             continue
-        hint = None
+        (payoffs, denominator), hint = common_denominator(chosen[n].tolist()), None
         if compiled is not None:
-            hint = propose(cone, to_floats(chosen[n : n + 1]), floats, True, compiled).basis(0, cone.width)
-        payoffs, denominator = common_denominator(chosen[n].tolist())
+            largest = max(map(abs, payoffs)) or 1
+            rough = np.array([[payoff / largest for payoff in payoffs]])
+            hint = propose(cone, rough, floats, True, compiled).basis(0, cone.width)
         optimum = exact.minimise(cone, list(map(mul, payoffs, counts)), counts, hint)
         _record(minimum, which[n], optimum, counts, denominator, unit)
         tally["exact"] += compiled is not None and not is_exact(gambles)

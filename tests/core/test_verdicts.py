@@ -133,3 +133,9 @@ def test_labels_stay_text():
         assert "<table>" in shown._repr_html_()
         assert not any(markup in shown._repr_html_() for markup in ("<script>", "<b>"))
         assert "\x1b" not in str(shown)
+
+
+def test_a_row_may_span_more_than_floats_can(solver):
+    model = cr.LowerPrevision(3, [E([1, "1e-400", 0]).between(0.2, 0.5), E([0, 1, -1]) >= 0], exact=True)
+    assert model.is_coherent()
+    assert model.upper({0}) < Fraction(1, 2)
