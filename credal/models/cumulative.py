@@ -41,7 +41,7 @@ class Cumulative(RandomSet):
         return np.maximum(differences(self._tops, self._bottoms), 0)
 
     def _fractions(self) -> Array:
-        return np.maximum(self._tops.exact - self._bottoms.exact, 0)
+        return np.asarray(np.maximum(self._tops.exact - self._bottoms.exact, 0))
 
     def _minimise_floats(self, gambles: Array, attain: bool) -> Minimum:
         if not attain and len(self._starts) > MANY_LEVELS and len(gambles) * len(self._starts) <= 2 * CHUNK_ENTRIES:
