@@ -1,0 +1,257 @@
+import itertools
+import pickle
+from fractions import Fraction as F
+
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+import credal as cr
+from credal import E, Pr
+
+DIE = [[2, 1, 4, 3, 0, 5], [0, 3, 2, 5, 4, 1]]
+FACES = [1, 2, 3, 4, 5, 6]
+
+
+@pytest.fixture(params=["assessments", "pmfs", "gambles", "derived"])
+def form(request):
+    def convert(model):
+        if request.param == "pmfs":
+            return cr.CredalSet(model.space, model.to_credal_set().vertices, exact=model.exact)
+        if request.param == "gambles":
+            return cr.DesirableGambles(model.space, model.to_desirable_gambles().rays, exact=model.exact)
+        return model.map(lambda x: x) if request.param == "derived" else model
+
+    return convert
+
+
+@pytest.fixture(params=[True, False], ids=["exact", "floats"])
+def exact(request):
+    return request.param
+
+
+def check(bounds, expected, exact):
+    expected = tuple(map(F, expected.split()))
+    assert bounds == (expected if exact else pytest.approx(expected, rel=1e-12))
+    assert isinstance(bounds.lower, F if exact else float)
+
+
+def test_extensions_of_a_coin(form, exact):
+    coin, swap = form(cr.LowerPrevision(2, [Pr(0) >= 0.25], exact=exact)), cr.Monoid(2, [[1, 0]])
+    assert not cr.is_weakly_invariant(coin, swap)
+    check(cr.weakly_invariant_extension(coin, swap).bounds([-1, 2]), "-1/4 5/4", exact)
+    check(cr.strongly_invariant_extension(coin, swap).bounds([-1, 2]), "1/2 1/2", exact)
+
+
+def test_extensions_of_a_die(form, exact):
+    die, vacuous = cr.Monoid(6, DIE), form(cr.LowerPrevision(6, exact=exact))
+    model = form(cr.LowerPrevision(6, [Pr(0) >= 1 / 12, Pr(1) >= 1 / 6], exact=exact))
+    check(cr.strongly_invariant_extension(vacuous, die).bounds(FACES), "3 4", exact)
+    check(cr.weakly_invariant_extension(model, die).bounds(FACES), "3 17/4", exact)
+    check(cr.strongly_invariant_extension(model, die).bounds(FACES), "7/2 15/4", exact)
+
+
+def test_extensions_under_a_shift(form, exact):
+    model, shift = form(cr.LowerPrevision(4, [Pr(2) <= 0.2], exact=exact)), cr.Monoid(4, [[1, 2, 3, 3]])
+    check(cr.weakly_invariant_extension(model, shift).bounds({3}), "2/5 1", exact)
+    check(cr.strongly_invariant_extension(model, shift).bounds({3}), "1 1", exact)
+
+
+@pytest.mark.parametrize(
+    ("generators", "atoms", "classes", "gamble", "expected"),
+    [
+        ([[1, 0, 0, 4, 5, 3, 3]], [{0, 1, 2}, {3, 4, 5, 6}], [{0, 1}, {3, 4, 5}], [0, 3, -9, 1, 2, 4, 9], "3/2 7/3"),
+        ([[0, 1, 0], [0, 1, 1]], [{0, 1, 2}], [{0}, {1}], [1, 2, -5], "1 2"),
+        ([[1, 0, 2], [0, 0, 2]], [{0, 1}, {2}], [{2}], [0, 1, 5], "5 5"),
+    ],
+)
+def test_classes_carry_the_invariant_pmfs(generators, atoms, classes, gamble, expected, form, exact):
+    monoid, vacuous = cr.Monoid(len(gamble), generators), form(cr.LowerPrevision(len(gamble), exact=exact))
+    assert (monoid.atoms, monoid.classes) == (atoms, classes)
+    check(cr.strongly_invariant_extension(vacuous, monoid).bounds(gamble), expected, exact)
+
+
+def test_ignorance_is_weakly_invariant_without_amenability(form):
+    monoid, vacuous = cr.Monoid(2, [[0, 0], [1, 1]]), form(cr.LowerPrevision(2))
+    assert not monoid.is_amenable()
+    assert cr.is_weakly_invariant(vacuous, monoid)
+    with pytest.raises(cr.SureLossError, match="no pmf is invariant"):
+        cr.strongly_invariant_extension(vacuous, monoid)
+
+
+def test_only_ignorance_is_invariant_under_all_transformations(form):
+    everything = cr.Monoid.transformations(3)
+    assert len(elements(everything.generators)) == 27
+    assert cr.is_weakly_invariant(form(cr.LowerPrevision(3)), everything)
+    assert not cr.is_weakly_invariant(form(cr.LinearVacuous(3, [1 / 3] * 3, 0.9)), everything)
+
+
+def test_every_model_on_two_outcomes_is_linear_vacuous():
+    model = cr.LowerPrevision(2, [Pr(0).between(0.2, 0.7)], exact=True)
+    assert model.is_equivalent(cr.LinearVacuous(2, [0.4, 0.6], 0.5))
+    symmetric = cr.LinearVacuous(2, [0.5, 0.5], 0.3)
+    assert cr.is_weakly_invariant(symmetric, cr.Monoid.permutations(2))
+    assert not cr.is_strongly_invariant(symmetric, cr.Monoid.permutations(2))
+
+
+def elements(generators):
+    found = {tuple(range(generators.shape[1]))}
+    while more := {tuple(g[list(t)].tolist()) for t in found for g in generators} - found:
+        found |= more
+    return [list(t) for t in found]
+
+
+def random_case(seed):
+    rng = np.random.default_rng(seed)
+    k = int(rng.integers(2, 5))
+    generators = np.array(
+        [rng.permutation(k) if rng.random() < 0.7 else rng.integers(0, k, k) for _ in range(1 + seed % 2)]
+    )
+    gambles = rng.integers(-3, 4, (2, k))
+    bounds = gambles.min(axis=1) + rng.integers(0, 4, 2) * (gambles.sum(axis=1) - k * gambles.min(axis=1)) / (4 * k)
+    return generators, gambles, bounds, rng.integers(-5, 6, (4, k))
+
+
+def minima(tests, gambles, bounds, equalities):
+    k = gambles.shape[1]
+    equal = np.vstack([np.ones(k), *equalities])
+    return [linprog(f, -gambles, -bounds, equal, np.eye(len(equal))[0]).fun for f in tests]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_agrees_with_brute_force_over_all_elements(seed, form):
+    generators, gambles, bounds, tests = random_case(seed)
+    k, every = gambles.shape[1], elements(generators)
+    monoid, model = cr.Monoid(k, generators), form(cr.LowerPrevision(k, [E(gambles) >= bounds], exact=bool(seed % 3)))
+    images = np.vstack([gambles[:, t] for t in every]), np.tile(bounds, len(every))
+    exchanges = np.vstack([np.eye(k) - np.eye(k)[:, t] for t in every])
+
+    weak, strong = cr.is_weakly_invariant(model, monoid), cr.is_strongly_invariant(model, monoid)
+    assert weak == (model.lower(images[0]) >= images[1] - 1e-9).all()
+    assert strong == (model.lower(exchanges) >= -1e-9).all()
+    if not weak:
+        f, t = weak.witness.gamble, weak.witness.transformation
+        assert model.lower(f[t]) < model.lower(f) == pytest.approx(weak.witness.required)
+    if not strong:
+        f, t = strong.witness.gamble, strong.witness.transformation
+        assert 0 > model.lower(f - f[t]) == pytest.approx(strong.witness.value)
+
+    for extend, holds, expected in [
+        (cr.weakly_invariant_extension, cr.is_weakly_invariant, minima(tests, *images, [])),
+        (cr.strongly_invariant_extension, cr.is_strongly_invariant, minima(tests, gambles, bounds, exchanges)),
+    ]:
+        if expected[0] is None:
+            with pytest.raises(cr.SureLossError):
+                extend(model, monoid)
+        else:
+            extension = pickle.loads(pickle.dumps(extend(model, monoid)))
+            assert extension.lower(tests).astype(float) == pytest.approx(expected, abs=1e-8)
+            assert holds(form(extension), monoid) and cr.is_weakly_invariant(extension, monoid)
+            assert extension.dominates(model)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_amenable_unless_exchanges_lose_for_sure(seed):
+    generators = np.random.default_rng(seed).integers(0, 4, (2, 4))
+    monoid = cr.Monoid(4, generators)
+    if verdict := monoid.is_amenable():
+        for members in monoid.classes:
+            assert all({t[x] for x in members} == members for t in elements(generators))
+    else:
+        assert sum(f - f[t] for f, t in zip(verdict.witness, generators, strict=True)).max() < -0.99
+
+
+def test_fundamental_theorem(form, exact):
+    die = cr.Monoid(6, DIE)
+    on_classes = cr.LowerPrevision(die.classes, [E([1, 0]).between(0.25, 0.5)], exact=exact)
+    model = form(die.expand(form(on_classes)))
+    check(model.bounds(FACES), "7/2 15/4", exact)
+    check(model.given({0, 1, 3}).bounds({0}), "1/7 1/3", exact)
+    assert die.reduce(model).is_equivalent(on_classes)
+    backwards = cr.CredalSet(die.classes[::-1], [[1, 0]])
+    assert die.expand(backwards).lower(FACES) == 4
+    with pytest.raises(cr.CredalError, match="not strongly invariant") as refusal:
+        die.reduce(form(cr.LowerPrevision(6)))
+    assert refusal.value.witness.value == -1
+
+
+def test_rounded_numbers_are_forgiven_and_plain_ones_are_not():
+    swap, third = cr.Monoid(3, [[1, 0, 2]]), 0.31234567891234567
+    nearly = [third, third * (1 + 1e-14), 1 - 2 * third]
+    nearly[2] = 1 - nearly[0] - nearly[1]
+    for model in cr.CredalSet(3, [nearly]), cr.LowerPrevision(3, [E(np.eye(3)) == nearly]), cr.Precise(3, nearly):
+        assert cr.is_strongly_invariant(model, swap) and cr.is_weakly_invariant(model, swap)
+        for extend in cr.strongly_invariant_extension, cr.weakly_invariant_extension:
+            assert extend(model, swap).bounds({0}) == pytest.approx((third, third))
+    mixed = cr.CredalSet(3, [nearly, [1, 0, 0], [0, 0, 1]])
+    assert cr.strongly_invariant_extension(mixed, swap).upper({0}) == pytest.approx(third)
+    plain = cr.CredalSet(3, [[F(1, 4) + F(1, 10**30), F(1, 4) - F(1, 10**30), F(1, 2)]])
+    for verdict in cr.is_strongly_invariant(plain, swap), cr.is_weakly_invariant(plain, swap):
+        assert not verdict and verdict.witness.value <= verdict.witness.required
+
+
+def test_a_conflict_has_a_witness():
+    swap = cr.Monoid.permutations(2)
+    with pytest.raises(cr.SureLossError) as loss:
+        cr.strongly_invariant_extension(model := cr.CredalSet(2, [[0.7, 0.3], [0.9, 0.1]]), swap)
+    assert model.lower(loss.value.witness) >= -1e-12 > loss.value.witness.mean()
+    with pytest.raises(cr.SureLossError, match="Pr"):
+        cr.weakly_invariant_extension(cr.LowerPrevision(2, [Pr(0) >= 0.7]), swap)
+
+
+@pytest.mark.parametrize("k", [4, 70])
+def test_closed_forms_around_the_uniform_pmf(k):
+    group, uniform, tilted = cr.Monoid.permutations(k), [1 / k] * k, [2 / k, 0] + [1 / k] * (k - 2)
+    for family in cr.LinearVacuous, cr.PariMutuel, cr.TotalVariation:
+        assert cr.is_weakly_invariant(family(k, uniform, 0.3), group)
+        assert not cr.is_weakly_invariant(family(k, tilted, 0.3), group)
+        assert not cr.is_strongly_invariant(family(k, uniform, 0.3), group)
+        assert cr.strongly_invariant_extension(family(k, uniform, 0.3), group).upper({0}) == pytest.approx(1 / k)
+    pairs = cr.BeliefFunction(k, {frozenset({j, (j + 1) % k}): F(1, k) for j in range(k)})
+    assert cr.is_weakly_invariant(pairs, cr.Monoid.rotations(k))
+    assert not cr.is_weakly_invariant(pairs, group)
+
+
+def test_strong_invariance_of_many_outcomes():
+    group, eye = cr.Monoid.permutations(80, [range(40), range(40, 80)]), np.eye(80)
+    chain = np.delete(eye[1:] - eye[:-1], 39, axis=0)
+    assert cr.is_strongly_invariant(cr.LowerPrevision(80, [E(chain) == 0]), group)
+    assert not cr.is_strongly_invariant(cr.LowerPrevision(80, [E(chain[:-1]) == 0]), group)
+    assert cr.is_strongly_invariant(cr.LowerPrevision(80, [E(eye) >= 1 / 80]), group)
+    assert not cr.is_strongly_invariant(cr.LowerPrevision(80, [E(eye) >= F(1, 80) - F(1, 10**20)]), group)
+
+
+def test_weak_extension_drops_implied_bounds_and_refuses_hopeless_ones():
+    loose = cr.LowerPrevision(12, [Pr(0) >= 0.08, E(list(range(12))) >= 1])
+    assert cr.weakly_invariant_extension(loose, cr.Monoid.permutations(12)).lower({3}) == pytest.approx(0.08)
+    with pytest.raises(cr.TooLargeError, match="strongly_invariant_extension"):
+        cr.weakly_invariant_extension(cr.LowerPrevision(30, [Pr(set(range(15))) >= 0.4]), cr.Monoid.permutations(30))
+
+
+def test_generators_in_every_form():
+    moves = {"a": "b", "b": "a", "c": "a"}
+    monoid = cr.Monoid(list("abc"), [[1, 0, 0], moves, moves.get, ["b", "a", "a"], np.array([1, 0, 0])])
+    assert monoid.generators.tolist() == [[1, 0, 0]] * 5
+    assert cr.Monoid(2, []).classes == [{0}, {1}]
+    assert set(map(tuple, elements(cr.Monoid.permutations(4).generators))) == set(itertools.permutations(range(4)))
+    assert len(elements(cr.Monoid.permutations(6, [{0, 2, 5}, [1, 3]]).generators)) == 12
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: cr.Monoid(3, [[0, 1, 3]]), "leaves the space"),
+        (lambda: cr.Monoid(3, [[0, 1, -1]]), "leaves the space"),
+        (lambda: cr.Monoid(3, [lambda x: x + 1]), "3 is not an outcome"),
+        (lambda: cr.Monoid(3, [{0: 1, 1: 0}]), "no value for 2"),
+        (lambda: cr.Monoid(3, [[0, 1]]), "2 entries"),
+        (lambda: cr.Monoid(2, [1, 0]), "in a list too"),
+        (lambda: cr.Monoid.permutations(3, [{0, 1}, {1, 2}]), "1 is in two blocks"),
+        (lambda: cr.Monoid.permutations(3).expand(cr.Vacuous(3)), "classes"),
+        (lambda: cr.is_weakly_invariant(cr.Vacuous(3), cr.Monoid.permutations(2)), "spaces differ"),
+        (lambda: cr.is_weakly_invariant(cr.Vacuous(2), [[1, 0]]), "Monoid"),
+    ],
+)
+def test_bad_input_is_named(build, message):
+    with pytest.raises(cr.CredalError, match=message):
+        build()
