@@ -12,6 +12,7 @@ LANES = 64
 """So many gambles or models go through a loop side by side, which lets it vectorise."""
 NARROW = 32
 """Up to this many outcomes, comparing all pairs of payoffs beats selecting among them."""
+_MAGNITUDE = 2**63 - 1
 
 
 @step
@@ -197,3 +198,17 @@ def choquet(capacity: Array, conjugate: Array, gambles: Array, values: Array) ->
                 loss = conjugate[below] - conjugate[below ^ np.uintp(1 << j)]
                 totals[n] += max(block[j, n], 0.0) * gain + min(block[j, n], 0.0) * loss
         values[start : start + len(part)] = totals[: len(part)]
+
+
+@kernel
+def contaminated(masses: Array, gambles: Array, values: Array) -> None:
+    """An expectation, with one mass more for the least payoff."""
+    bits, keys = gambles.view(np.int64), np.empty(len(gambles), np.int64)
+    for n in range(len(gambles)):
+        total, least = 0.0, _MAGNITUDE
+        for j in range(gambles.shape[1]):
+            total += masses[j] * gambles[n, j]
+            # A minimum of floats does not vectorise. These integers have the same order, and the map undoes itself.
+            least = min(least, bits[n, j] ^ ((bits[n, j] >> 63) & _MAGNITUDE))
+        values[n], keys[n] = total, least ^ ((least >> 63) & _MAGNITUDE)
+    values += masses[-1] * keys.view(np.float64)

@@ -15,8 +15,13 @@ from credal.models.choquet import TwoMonotone, singleton_rows
 from credal.models.filling import Filled, Filling, float_error
 from credal.models.parameters import as_integers, as_parameter, as_pmf
 from credal.models.random_sets import RandomSet
+from credal.solvers import compiler
 from credal.solvers.arrays import Array, to_float
 from credal.solvers.cone import Minimum
+from credal.solvers.threads import run_blocks
+
+WIDE = 32
+"""Past this many outcomes, one gamble alone fills a vectorised loop."""
 
 
 class Vacuous(RandomSet):
@@ -95,6 +100,15 @@ class LinearVacuous(Neighbourhood, RandomSet):
 
     def _fractions(self) -> Array:
         return np.append((1 - self._distance) * self._pmf.exact, np.array([self._distance]))
+
+    def _minimise_floats(self, gambles: Array, attain: bool) -> Minimum:
+        if attain or self.space.size <= WIDE or not compiler.pays(1e-8 * gambles.size):
+            return super()._minimise_floats(gambles, attain)
+        from credal.models.kernels import contaminated
+
+        values, gambles = np.empty(len(gambles)), compiler.as_compiled(gambles)
+        run_blocks(lambda at: contaminated(self._masses, gambles[at], values[at]), len(values), 3e-10 * self.space.size)
+        return Minimum(values)
 
     def _box(self) -> tuple[Array, Array]:
         return self._masses[:-1], self._masses[:-1] + self._masses[-1]
