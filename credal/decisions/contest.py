@@ -54,9 +54,9 @@ class Contest:
         return len(self.floats)
 
     def rows(self, which: Array, exactly: bool) -> Array:
-        """The payoffs of some options. Only those are read exactly."""
-        if not exactly:
-            return np.asarray(self.floats[which])
+        """The payoffs of some options. If they are few, only those are read exactly."""
+        if not exactly or 4 * len(which) > len(self) or "exact" in vars(self.payoffs):
+            return np.asarray((self.payoffs.exact if exactly else self.floats)[which])
         distinct, where = np.unique(which, return_inverse=True)
         return np.asarray(self.payoffs[distinct].exact[where])
 
@@ -101,6 +101,16 @@ class Contest:
                 standing = self._standing(pmfs[i])
                 leads[i, standing[rivals] <= standing[own[i]]] = 0
         return np.asarray(leads)
+
+    def best_somewhere(self, pmfs: Array, own: Array, rivals: Array) -> Array:
+        """Whether each own option, itself among the rivals, is surely best or tied under one of the pmfs."""
+        if self.tolerance:
+            rough, (theirs, ours) = to_floats(pmfs).T, self._guarded
+            return np.asarray((ours[own] @ rough >= (theirs[rivals] @ rough).max(axis=0)).any(axis=1))
+        best = np.zeros(len(own), bool)
+        for standing in map(self._standing, pmfs if is_exact(pmfs) else ()):
+            best |= standing[own] == standing[rivals].max()
+        return best
 
     @cached_property
     def _integers(self) -> Array:

@@ -8,6 +8,8 @@ from credal.decisions.contest import BLOCK_ENTRIES, Contest
 from credal.solvers.arrays import Array, to_floats
 from credal.solvers.progress import track
 
+MANY_OPTIONS = 500
+
 Weights = tuple[Fraction, Fraction]
 """The weight on the upper prevision in an option's own score, and in a rival's."""
 
@@ -53,17 +55,22 @@ def maximality(contest: Contest) -> Array:
     leads it most under the pmfs seen so far, and a failed challenge gives a pmf that clears many more. Beating is
     transitive, so beaten options are no longer needed as rivals.
     """
-    winners = np.arange(len(contest))
+    everyone, winners = np.arange(len(contest)), np.arange(len(contest))
     waiting = np.argsort(-contest.uppers.values, kind="stable")
+    if len(waiting) > MANY_OPTIONS:  # A few that are best somewhere thin out the field.
+        champions = np.unique([(contest.floats @ pmf).argmax() for pmf in contest.uppers.pmfs[waiting[:100]]])
+        blocks = np.array_split(waiting, 1 + len(waiting) * len(champions) // BLOCK_ENTRIES)
+        for own in track(blocks, len(blocks), "Comparing options"):
+            _challenge(contest, own, champions, winners)
+        waiting = waiting[winners[waiting] == waiting]
     # The most promising go first, so that the blocks that follow have few rivals.
-    length = max(min(BLOCK_ENTRIES // len(contest), 250), 32)
-    for start in track(range(0, len(waiting), length), len(waiting) // length, "Comparing options"):
-        _challenge(contest, waiting[start : start + length], winners)
+    blocks = np.array_split(waiting, 1 + len(waiting) // max(min(BLOCK_ENTRIES // len(waiting), 250), 32))
+    for own in track(blocks, len(blocks), "Comparing options"):
+        _challenge(contest, own, np.flatnonzero(winners == everyone), winners)
     return winners
 
 
-def _challenge(contest: Contest, own: Array, winners: Array) -> None:
-    rivals = np.flatnonzero(winners == np.arange(len(winners)))
+def _challenge(contest: Contest, own: Array, rivals: Array, winners: Array) -> None:
     leads = contest.leads(contest.uppers.pmfs[own], own, rivals)
     while (threatened := leads.max(axis=1, initial=0) > 0).any():
         own, leads = own[threatened], leads[threatened]

@@ -1,14 +1,14 @@
 """The game in which nature picks a pmf from a polytope, and the decision maker a mixture of options."""
 
-from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
 from credal.core.numbers import Numbers
+from credal.core.polytope import ONE
 from credal.core.rows import Rows
 from credal.solvers import programs
-from credal.solvers.arrays import Array, common_denominator, indicator, is_exact, to_floats, zeros
+from credal.solvers.arrays import ZERO, Array, common_denominator, indicator, is_exact, to_floats, zeros
 from credal.solvers.cone import Cone
 
 
@@ -25,9 +25,10 @@ class Game:
         self._projection = projection.like(options)
         self._totals = self._projection.sum(axis=0)
         self._pmfs = self._projection / (self._totals + indicator(self._totals == 0, self._exact))
-        # Payoffs from 1/4 to 1/2 keep both shares positive.
-        spread = options.max() - options.min() or Fraction(1) if self._exact else np.ptp(options) or 1.0
-        self._base, self._unit = options.min() - spread, 4 * spread
+        # The best expectation is scaled to lie from 1/4 to 1/2, which keeps both shares positive.
+        floor = options.min(axis=1).max()
+        spread = options.max() - floor or options.max() - options.min() or 1
+        self._base, self._unit = floor - spread, 4 * spread * (ONE if self._exact else 1)
 
     def _scaled(self, gambles: Array) -> Array:
         return np.asarray((gambles - self._base) / self._unit)
@@ -45,6 +46,7 @@ class Game:
         )
         sizes = np.abs(entries)
         sizes[: len(rows), :-2] = terms
+        sizes[len(rows) + 1 :, :-2] = np.abs(to_floats(scaled)) @ to_floats(self._projection)
         exact, totals, projection = self._exact, self._totals, self._projection
 
         def exact_row(i: int) -> tuple[list[int], int]:
@@ -53,9 +55,9 @@ class Game:
                 return [*numerators, 0, 0], denominator
             if not exact:
                 return common_denominator(entries[i].tolist())
-            return common_denominator(
-                [*totals, -1, -1] if i == len(rows) else [*-scaled[i - len(rows) - 1] @ projection, 0, 1]
-            )
+            if i == len(rows):
+                return common_denominator([*totals, -ONE, -ONE])
+            return common_denominator([*-product(projection.T, scaled[i - len(rows) - 1, :, None]).ravel(), ZERO, ONE])
 
         partners = np.append(rows.partners, np.arange(len(rows), len(entries)))
         return Cone(entries, sizes, np.zeros(len(entries)), exact_row, partners)
@@ -65,15 +67,27 @@ class Game:
         objectives = zeros((1 if gambles is None else len(gambles), self._rows.width + 2), self._exact)
         objectives[:, -1] += 1
         if gambles is not None:
-            objectives[:, :-2] = -self._scaled(gambles) @ self._pmfs
+            objectives[:, :-2] = -product(self._pmfs.T, self._scaled(gambles).T).T
         weights = np.append(self._totals, indicator(np.ones(2, bool), self._exact))
         weights = weights / weights.max()
         exactly = programs.Weights(to_floats(weights), lambda: weights)
         _, points, stakes = programs.minimise(self._cone, objectives, exactly, attain=True)
         assert points is not None and stakes is not None
-        return _normalised(points[:, :-2]) @ self._pmfs.T, _normalised(stakes[:, len(self._rows) + 1 :])
+        return product(_normalised(points[:, :-2]), self._pmfs.T), _normalised(stakes[:, len(self._rows) + 1 :])
 
 
 def _normalised(rows: Array) -> Array:
-    totals = rows.sum(axis=1, keepdims=True)
-    return np.asarray(rows / (totals + indicator(totals == 0, is_exact(rows))))
+    at, totals = np.nonzero(rows), zeros(len(rows), is_exact(rows))
+    np.add.at(totals, at[0], rows[at])
+    shares = rows.copy()
+    shares[at] /= totals[at[0]]
+    return shares
+
+
+def product(thin: Array, full: Array) -> Array:
+    """A matrix product whose first factor is mostly zeros. Fractions are too slow to be multiplied by those."""
+    if not is_exact(thin):
+        return np.asarray(thin @ full)
+    (rows, columns), result = np.nonzero(thin), zeros((len(thin), full.shape[1]), exact=True)
+    np.add.at(result, rows, thin[rows, columns, None] * full[columns])
+    return result

@@ -1,5 +1,6 @@
 """What needs mixtures of options: E-admissibility, and the best randomised option."""
 
+import itertools
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -10,13 +11,14 @@ from credal.core.numbers import Numbers, present
 from credal.core.polytope import Polytope
 from credal.core.rows import Rows
 from credal.decisions.contest import BLOCK_ENTRIES, Contest
-from credal.decisions.game import Game
+from credal.decisions.game import Game, product
 from credal.errors import CredalError, NotPolyhedralError, TooLargeError
 from credal.solvers.arrays import ACCURACY, Array, Number, is_exact, to_float, to_floats
 from credal.solvers.cone import is_faint
 from credal.solvers.progress import track
 
 MOST_ROUNDS = 5000
+MOST_BITS = 100_000
 FEW_OPTIONS = 8
 MOST_OUTCOMES = 300
 MOST_VARIABLES = 3000
@@ -37,7 +39,9 @@ class Nature:
     def __init__(self, contest: Contest, rivals: Array) -> None:
         self._contest, self.rivals, model = contest, rivals, contest.model
         self._polytope: Polytope | None = None
-        if model._rational and len(rivals) > FEW_OPTIONS and model.space.size <= MOST_OUTCOMES:
+        self._games: dict[bool, Game] = {}
+        size = model.space.size
+        if model._rational and len(rivals) > FEW_OPTIONS * (1 + size // 10) and size <= MOST_OUTCOMES:
             with suppress(NotPolyhedralError, TooLargeError):
                 polytope = model._polytope()
                 if polytope.variables <= MOST_VARIABLES and not is_faint(polytope.projection.floats):
@@ -45,10 +49,11 @@ class Nature:
 
     def rounds(self, exactly: bool, seeds: Array) -> Iterator[int]:
         """Start afresh in one arithmetic, from the pmfs most favourable to some options, and count the rounds."""
-        self.options, self._game = self._contest.rows(self.rivals, exactly), None
+        self.options, self._exactly = self._contest.rows(self.rivals, exactly), exactly
         self._found: dict[tuple[object, ...], Array] = {}
         if self._polytope is not None:
-            self._game = Game(self._polytope.rows, self._polytope.projection, self.options)
+            if exactly not in self._games:
+                self._games[exactly] = Game(self._polytope.rows, self._polytope.projection, self.options)
         elif exactly:
             self.learn(self._contest.lower(-self._contest.rows(seeds, True), self._contest.margins[seeds]).pmfs)
         else:
@@ -63,25 +68,20 @@ class Nature:
         """Add pmfs of the credal set, and say whether any was new."""
         if self._polytope is not None:
             return False
+        if is_exact(pmfs) and max((mass.denominator.bit_length() for mass in pmfs.flat), default=0) > MOST_BITS:
+            raise TooLargeError(f"the answer needs fractions of over {MOST_BITS:,} bits, or is irrational. Use floats.")
         before = len(self._found)
         self._found.update((tuple(pmf.tolist()), pmf) for pmf in pmfs)
         if len(self._found) == before:
             return False
         columns = np.array(list(self._found.values())).T
         projection = Numbers.derived(columns) if is_exact(columns) else Numbers(columns)
-        self._game = Game(Rows.concatenate(len(self._found), []), projection, self.options)
+        self._games[self._exactly] = Game(Rows.concatenate(len(self._found), []), projection, self.options)
         return True
 
     def play(self, gambles: Array | None) -> tuple[Array, Array]:
         """As `Game.solve`."""
-        assert self._game is not None
-        return self._game.solve(gambles)
-
-    def mixed(self, weights: Array) -> Array:
-        """The payoffs of mixtures. Fractions are slow, so only the options in use are multiplied."""
-        if not is_exact(weights):
-            return np.asarray(weights @ self.options)
-        return np.array([row[row != 0] @ self.options[row != 0] for row in weights])
+        return self._games[self._exactly].solve(gambles)
 
 
 def inadmissible(contest: Contest, maximal: Array) -> dict[int, Mixture]:
@@ -92,13 +92,18 @@ def inadmissible(contest: Contest, maximal: Array) -> dict[int, Mixture]:
     length = 1 + BLOCK_ENTRIES // len(maximal)
     blocks = np.array_split(maximal, 1 + len(maximal) // length)
     pending = np.concatenate([own[~_is_best(contest, contest.uppers.pmfs[own], own, maximal)] for own in blocks])
-    nature = Nature(contest, maximal) if len(pending) else None
-    for exactly in (False, True) if contest.model._rational else (False,):
-        if nature is None or not len(pending):
+    if not len(pending):
+        return beaten
+    # The pmf that admits one option admits all that tie with it, so the first blocks are short.
+    nature, count = Nature(contest, maximal), min(4, length)
+    for _ in track(itertools.count(), None, "Testing options"):
+        own, pending, count = pending[:count], pending[count:], min(4 * count, length, 64 + len(pending) // 2)
+        for exactly in (False, True) if contest.model._rational else (False,):
+            if len(own):
+                own, pmfs = _test(contest, nature, own, exactly, beaten)
+                own, pending = (rest[~contest.best_somewhere(pmfs, rest, maximal)] for rest in (own, pending))
+        if not len(pending):
             break
-        blocks = np.array_split(pending, 1 + len(pending) // length)
-        tested = (_test(contest, nature, own, exactly, beaten) for own in blocks if len(own))
-        pending = np.concatenate(list(track(tested, len(blocks), "Testing options")))
     return beaten
 
 
@@ -106,19 +111,22 @@ def _is_best(contest: Contest, pmfs: Array, own: Array, rivals: Array) -> Array:
     return np.asarray(contest.leads(pmfs, own, rivals).max(axis=1) <= 0)
 
 
-def _test(contest: Contest, nature: Nature, own: Array, exactly: bool, beaten: dict[int, Mixture]) -> Array:
-    """Record the options that a mixture beats, and return those that this arithmetic leaves too close to call."""
-    rivals, close = nature.rivals, [own[:0]]
+def _test(
+    contest: Contest, nature: Nature, own: Array, exactly: bool, beaten: dict[int, Mixture]
+) -> tuple[Array, Array]:
+    """Record the options that a mixture beats. Return those too close to call, and the pmfs that admitted the rest."""
+    rivals, close, admitting = nature.rivals, [own[:0]], []
     for _ in nature.rounds(exactly, own):
         gambles = contest.rows(own, exactly)
         pmfs, weights = nature.play(gambles)
         doubted = ~_is_best(contest, pmfs, own, rivals)
+        admitting.append(pmfs[~doubted])
         if not exactly and not contest.tolerance:
-            doubted &= ~_is_best(contest, _inside(contest, pmfs, own, rivals), own, rivals)
+            doubted[doubted] = ~_is_best_inside(contest, nature, pmfs[doubted], own[doubted])
         own, gambles, pmfs, weights = own[doubted], gambles[doubted], pmfs[doubted], weights[doubted]
         if not len(own):
             break
-        rough, gains = to_floats(weights), nature.mixed(weights) - gambles
+        rough, gains = to_floats(weights), product(weights, nature.options) - gambles
         values, slacks, found = contest.lower(gains, rough @ contest.margins[rivals] + contest.margins[own])
         errors = 0 if exactly else rough @ contest.errors[rivals] + contest.errors[own]
         lost = to_floats(values) - slacks > errors
@@ -129,15 +137,23 @@ def _test(contest: Contest, nature: Nature, own: Array, exactly: bool, beaten: d
         close.append(own[~lost & ~moving])
         if not len(own := own[moving]):
             break
-    return np.concatenate(close)
+    return np.concatenate(close), np.concatenate(admitting)
 
 
-def _inside(contest: Contest, corners: Array, own: Array, rivals: Array) -> Array:
-    """The game ends at a tie, in a corner of the region where an option is best. A mean of corners may be inside."""
-    best = (corners @ contest.floats[rivals].T).max(axis=1)
-    touching = contest.floats[own] @ corners.T >= best - contest.errors[own, None]
-    means = (touching | np.eye(len(own), dtype=bool)) @ corners
-    return np.asarray(means / means.sum(axis=1, keepdims=True))
+def _is_best_inside(contest: Contest, nature: Nature, corners: Array, own: Array) -> Array:
+    """The game ends at a tie, in a corner of the region where an option is best. Floats can call a mean of corners."""
+    rivals, best, going, means = nature.rivals, np.zeros(len(own), bool), np.arange(len(own)), corners
+    for count in range(1, 6):
+        leads = contest.leads(means, own[going], rivals)
+        best[going] = leads.max(axis=1, initial=0) <= 0
+        tied = ~best[going] & (leads <= 2 * (contest.errors[rivals] + contest.errors[own[going], None])).all(axis=1)
+        going, means, ties = going[tied], means[tied], leads[tied] > 0
+        if not len(going) or count == 5:
+            break
+        gambles = contest.floats[own[going]]
+        away = gambles - ties @ nature.options / ties.sum(axis=1, keepdims=True)
+        means = (count * means + nature.play(gambles + 1e-4 * away)[0]) / (count + 1)
+    return best
 
 
 def maximin(contest: Contest) -> tuple[Array, Array, Number]:
@@ -163,7 +179,7 @@ def _climb(contest: Contest, nature: Nature, exactly: bool) -> tuple[Array, Any,
         if len(best) and not exactly:  # Steps part of the way from the best so far damp the zigzag.
             weights = _STEPS * weights + (1 - _STEPS) * best
         rough = to_floats(weights)
-        values, slacks, found = contest.lower(nature.mixed(weights), rough @ contest.margins[rivals])
+        values, slacks, found = contest.lower(product(weights, nature.options), rough @ contest.margins[rivals])
         if values[i := values.argmax()] > value:
             best, value, allowed = weights[i], values[i], slacks[i]
             if contest.model._rational:

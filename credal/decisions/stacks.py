@@ -6,13 +6,14 @@ Each rule takes the options twice: as `ours`, raised by what a tie forgives, and
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from credal.core.numbers import Numbers, is_short
 from credal.core.stack import ModelStack, PmfStack
 from credal.decisions.criteria import Weights
-from credal.decisions.stacks_games import admissible
+from credal.decisions.stacks_games import admissible, expectations, prize_of
 from credal.models.intervals import IntervalStack
 from credal.solvers.arrays import ACCURACY, Array
 from credal.solvers.threads import run_blocks
@@ -35,7 +36,9 @@ def optimal(
     margins = (tolerance or ERROR) * np.abs(options)
     generous, strict = (options + margins, options - margins), (options - margins, options + margins)
     # Floats can call every tie if rounding is forgiven, or if values that differ at all differ widely.
-    decisive = tolerance > 0 or _step(stack, payoffs, weights) > 4 * float(margins.max())
+    step = 0.0 if tolerance else float(_step(stack, payoffs, weights))
+    step *= step > 8 * margins.max()
+    decisive = tolerance > 0 or step > 0
     classes = isinstance(stack, IntervalStack) and _guesses(payoffs)
     rule: Rule = _maximal
     if weights is not None:
@@ -51,8 +54,7 @@ def optimal(
             if not decisive:
                 unsure[block] = (found != rule(part, *strict)).any(axis=1)
             if criterion == "e_admissibility" and not classes:
-                witnessed = generous if decisive else strict
-                kept[block], doubted = admissible(part, found, generous, witnessed, generous if tolerance else strict)
+                kept[block], doubted = admissible(part, found, generous, generous if decisive else strict, step)
                 unsure[block] |= doubted
 
     points = stack._points()
@@ -88,19 +90,25 @@ def _denominator(numbers: Numbers) -> int:
 
 def _guesses(payoffs: Numbers) -> bool:
     """Whether the options are the indicators of all outcomes, in order."""
-    count, width = payoffs.shape
-    return (
-        count == width
-        and np.array_equal(payoffs.floats, np.eye(width))
-        and (payoffs.originals is None or np.array_equal(payoffs.exact, payoffs.floats))
-    )
+    return prize_of(payoffs.floats) == 1 and (payoffs.originals is None or (payoffs.exact == payoffs.floats).all())
 
 
 def _score(stack: ModelStack, options: Array, optimism: Fraction) -> Array:
-    sides = ((1 - optimism, 1), (optimism, -1))
-    return np.asarray(
-        sum(float(sign * weight) * stack._minimise(sign * options).values for weight, sign in sides if weight)
-    )
+    sides = [(float(weight), side) for side, weight in enumerate((1 - optimism, optimism)) if weight]
+
+    def asked(part: ModelStack) -> Any:
+        return sum(weight * (-1) ** side * part._minimise((-1) ** side * options).values for weight, side in sides)
+
+    if (points := stack._points()) is not None:
+        table = expectations(points, options)
+        return np.asarray(sum(weight * (table.max(axis=0) if side else table.min(axis=0)) for weight, side in sides))
+    if (box := stack._box()) is None or not (prize := prize_of(options)):
+        return np.asarray(asked(stack))
+    scores = np.asarray(prize * sum(weight * box[side] for weight, side in sides))
+    # The box is accurate beside one, which will do unless every lower probability is small.
+    if len(faint := np.flatnonzero(box[0].max(axis=1) < 1e-3)):
+        scores[faint] = asked(stack._select(faint))
+    return scores
 
 
 def _scoring(own: Fraction, rival: Fraction) -> Rule:
@@ -127,31 +135,38 @@ def _likeliest(stack: ModelStack, ours: Array, theirs: Array) -> Array:
 
 
 def _maximal(stack: ModelStack, ours: Array, theirs: Array) -> Array:
-    """In each round, the most promising unbeaten option of each instance challenges all the others."""
+    """In each round, the most promising unbeaten option of each instance challenges the others that are left.
+
+    A pair of an instance and an option goes by its place in the flattened mask.
+    """
+    width = len(ours)
     if (points := stack._points()) is not None:
-        own, rival = (points.transpose(1, 0, 2) @ options.T for options in (ours, theirs))
+        own, rival = (expectations(points, options).reshape(points.shape[1], -1) for options in (ours, theirs))
         promise = rival.sum(axis=0)
 
-        def advantages(instances: Array, leaders: Array) -> Array:
-            gains = np.take(own, instances, axis=1)
-            return np.asarray(np.subtract(rival[:, instances, leaders, None], gains, out=gains).min(axis=0))
+        def beats(leaders: Array, counts: Array, pairs: Array) -> Array:
+            challenged = own if len(pairs) == own.shape[1] else own.take(pairs, axis=1)
+            return np.asarray((rival.take(leaders, axis=1).repeat(counts, axis=1) > challenged).all(axis=0))
     else:
-        promise = _score(stack, theirs, Fraction(0))
+        promise = _score(stack, theirs, Fraction(0)).ravel()
 
-        def advantages(instances: Array, leaders: Array) -> Array:
-            values = np.empty((len(instances), len(ours)))
-            for leader in np.unique(leaders):
-                led = leaders == leader
-                values[led] = stack._select(instances[led])._minimise(theirs[leader] - ours).values
-            return values
+        def beats(leaders: Array, counts: Array, pairs: Array) -> Array:
+            (instances, options), values = np.divmod(leaders, width), np.empty((len(stack), width))
+            for option in np.unique(options):
+                led = instances[options == option]
+                values[led] = stack._select(led)._minimise(theirs[option] - ours).values
+            return np.asarray(values.take(pairs) > 0)
 
-    beaten, instances = np.zeros(promise.shape, bool), np.arange(len(stack))
-    while len(instances):
-        leaders = promise.argmax(axis=1)
-        waiting = promise[np.arange(len(instances)), leaders] > -np.inf
-        instances, leaders, promise = instances[waiting], leaders[waiting], promise[waiting]
-        lost, own_place = advantages(instances, leaders) > 0, (np.arange(len(instances)), leaders)
-        lost[own_place], promise[own_place] = False, -np.inf
-        beaten[instances] |= lost
-        np.putmask(promise, lost, -np.inf)
-    return ~beaten
+    kept, pairs, counts = np.zeros(len(promise), bool), np.arange(len(promise)), np.full(len(stack), width)
+    while len(pairs):
+        starts = counts.cumsum() - counts
+        tops = np.flatnonzero(promise == np.maximum.reduceat(promise, starts).repeat(counts))
+        leading = tops[np.searchsorted(tops, starts)]
+        left = ~beats(pairs[leading], counts, pairs)
+        left[leading], promise[leading] = True, -np.inf
+        finished = ~np.logical_or.reduceat(left & (promise > -np.inf), starts).repeat(counts)
+        kept[pairs[left & finished]] = True
+        left &= ~finished
+        counts = np.add.reduceat(left, starts, dtype=np.intp)
+        pairs, promise, counts = pairs[left], promise[left], counts[counts > 0]
+    return kept.reshape(-1, width)

@@ -12,43 +12,60 @@ Sides = tuple[Array, Array]
 """The options as one's own, and as rivals."""
 
 
-def admissible(stack: ModelStack, maximal: Array, generous: Sides, listed: Sides, found: Sides) -> tuple[Array, Array]:
+def prize_of(options: Array) -> float:
+    """What each option pays, if they are bets of one size on each outcome in turn, and otherwise zero."""
+    square = options.shape[0] == options.shape[1] == np.count_nonzero(options)
+    return max(float(options[0, 0]), 0) if square and (options.diagonal() == options[0, 0]).all() else 0
+
+
+def expectations(points: Array, options: Array) -> Array:
+    """Shape (members, instances, options), from pmfs of shape (instances, members, k)."""
+    members, prize = points.transpose(1, 0, 2), prize_of(options)
+    return np.asarray(np.multiply(members, prize, order="C") if prize else members @ np.ascontiguousarray(options.T))
+
+
+def admissible(stack: ModelStack, maximal: Array, generous: Sides, keeping: Sides, step: float) -> tuple[Array, Array]:
     """The maximal options that are best under some pmf, and the instances left in doubt.
 
-    An option is rejected on `generous` terms, and kept on the terms `listed` by a member of an ensemble or on the terms
-    `found` by any other pmf.
+    Options are rejected on the terms `generous` and kept on the terms `keeping`. A positive `step` divides every
+    expectation at a vertex, so that whole numbers can show a tie exactly.
     """
     kept, unsure, counts = maximal.copy(), np.zeros(len(stack), bool), maximal.sum(axis=1)
     pending, points = maximal & (counts > 2)[:, None], stack._points()
     if points is not None:
-        own, rival = (points @ options.T for options in listed)
+        own, rival = (expectations(points, options) for options in keeping)
         best = rival.argmax(axis=2)[..., None]
         first = np.take_along_axis(rival, best, axis=2)
         np.put_along_axis(rival, best, -np.inf, axis=2)
         bars = np.where(np.arange(own.shape[2]) == best, rival.max(axis=2, keepdims=True), first)
-        pending &= ~(own >= bars).any(axis=1)
+        pending &= ~(own >= bars).any(axis=0)
     instances, options = np.nonzero(pending)
     order, most = np.argsort(~maximal, axis=1, kind="stable"), int(counts.max())
     entries = len(options) * (most + 20) * stack.space.size
     for at in np.array_split(np.arange(len(options)), 1 + entries // BLOCK_ENTRIES) if len(options) else ():
         pairs = instances[at], options[at]
-        verdicts = _settle(stack._select(pairs[0]), pairs[1], order[pairs[0], :most], generous, found)
+        verdicts = _settle(stack._select(pairs[0]), pairs[1], order[pairs[0], :most], generous, keeping, step)
         kept[pairs], unsure[pairs[0][verdicts == 0]] = verdicts > 0, True
     return kept, unsure
 
 
-def _settle(stack: ModelStack, own: Array, rivals: Array, generous: Sides, found: Sides) -> Array:
+def _settle(stack: ModelStack, own: Array, rivals: Array, generous: Sides, keeping: Sides, step: float) -> Array:
     """For one option of each instance: 1 with a pmf that makes it best, -1 with a mixture that beats it, or else 0."""
     verdicts, going, pool = np.zeros(len(own), int), np.arange(len(own)), stack._points()
     is_whole = pool is not None
     if pool is None:
-        pool = stack._minimise(-found[0][own, None], attain=True).pmfs
+        pool = stack._minimise(-keeping[0][own, None], attain=True).pmfs
     for _ in range(1 if is_whole else MOST_ROUNDS):
         assert pool is not None
-        gains = pool @ (found[0][own, None] - found[1][rivals]).transpose(0, 2, 1)
-        sizes = np.maximum(np.abs(gains).max(axis=(1, 2), keepdims=True), 1e-300)
-        gains = np.where((rivals == own[:, None])[:, None], 1, gains / sizes)
-        masses, weights = _play(gains)
+        gains = pool @ (keeping[0][own, None] - keeping[1][rivals]).transpose(0, 2, 1)
+        gains = np.rint(gains / step) if step else gains
+        sizes = np.maximum(np.abs(gains).max(axis=(1, 2), keepdims=True), 1 if step else 1e-300)
+        gains = np.where((rivals == own[:, None])[:, None], sizes, gains)
+        masses, weights, determinants, orders = _play(gains / sizes)
+        if step:  # By Cramer's rule these are whole numbers. If they are too large, any rounding will do.
+            with np.errstate(over="ignore"):
+                factors = np.minimum(determinants * sizes.ravel() ** (orders - 1), 2.0**50 / sizes.ravel())
+            masses = np.rint(np.minimum(masses, 1) * factors[:, None]) * (masses.sum(axis=1, keepdims=True) < 2)
         witnessed = ((masses[:, None] @ gains) >= 0).all(axis=(1, 2)) & masses.any(axis=1)
         values, pmfs, _ = stack._minimise(weights[:, None] @ generous[1][rivals] - generous[0][own, None], not is_whole)
         verdicts[going] = np.where(witnessed, 1, -1 * ((values[:, 0] > 0) & weights.any(axis=1)))
@@ -59,12 +76,15 @@ def _settle(stack: ModelStack, own: Array, rivals: Array, generous: Sides, found
     return verdicts
 
 
-def _play(gains: Array) -> tuple[Array, Array]:
-    """Proposed strategies for the rows, which maximise, and the columns of games with entries from -1 to 1."""
+def _play(gains: Array) -> tuple[Array, Array, Array, Array]:
+    """Proposed strategies for the rows, which maximise, and the columns of games with entries from -1 to 1.
+
+    Also returns the determinant and the order of each final basis.
+    """
     count, height, width = gains.shape
     tableaux, names = np.ones((count, height + 1, width + 1)), np.tile(np.arange(width + height), (count, 1))
     tableaux[:, :-1, :-1], tableaux[:, -1, :-1] = gains + 2, -1
-    going = np.arange(count)
+    going, determinants = np.arange(count), np.ones(count)
     for _ in range(5 * (height + width)):
         going = going[tableaux[going, -1, :-1].min(axis=1) < -1e-14]
         if not len(going):
@@ -75,6 +95,7 @@ def _play(gains: Array) -> tuple[Array, Array]:
         usable = column[:, :-1] > 1e-11
         leaving = np.where(usable, part[:, :-1, -1] / np.where(usable, column[:, :-1], 1), np.inf).argmin(axis=1)
         pivot = np.maximum(column[each, leaving, None], 1e-11)
+        determinants[going] = np.clip(determinants[going] * pivot[:, 0], 1e-100, 1e100)
         part[each, :, entering] = np.arange(height + 1) == leaving[:, None]
         row = part[each, leaving] / pivot
         part -= column[:, :, None] * row[:, None]
@@ -85,4 +106,5 @@ def _play(gains: Array) -> tuple[Array, Array]:
     np.put_along_axis(duals, names[:, :width], tableaux[:, -1, :-1], axis=1)
     np.put_along_axis(primals, names[:, width:], tableaux[:, :-1, -1], axis=1)
     masses, weights = np.maximum(duals[:, width:], 0), np.maximum(primals[:, :width], 0)
-    return masses, weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+    return masses, weights, determinants, (names[:, width:] < width).sum(axis=1)

@@ -15,7 +15,7 @@ from credal.core.pmfs import Pmfs
 from credal.core.polytope import Polytope
 from credal.core.space import Space
 from credal.errors import CredalError, NotPolyhedralError, TooLargeError
-from credal.solvers.arrays import ACCURACY, Array, is_exact, to_floats
+from credal.solvers.arrays import ACCURACY, Array, is_exact, to_floats, zeros
 from credal.solvers.cone import Minimum
 from credal.solvers.progress import track
 
@@ -82,14 +82,17 @@ class StrongProduct(Derived):
                 "problem. Replace all but one of them by a CredalSet of some of its pmfs, or by bounds."
             )
         ignored = [axis for axis in range(len(models)) if axis not in (asked, *listed)]
-        anywhere = [models[a]._minimise(gambles[:1, : models[a].space.size] * 0, True).pmfs for a in ignored]
-        payoffs = cube.transpose(0, *(a + 1 for a in (*listed, asked, *ignored)))[(..., *[0] * len(ignored))]
-        payoffs = np.ascontiguousarray(payoffs).reshape(count, math.prod(payoffs.shape[1:]))
+        anywhere = [
+            models[a]._minimise(zeros((1, models[a].space.size), is_exact(gambles)), True).pmfs for a in ignored
+        ]
+        payoffs = cube.transpose(0, *(a + 1 for a in (*listed, asked, *ignored)))
+        width = math.prod(models[axis].space.size for axis in (*listed, asked))
+        payoffs = np.ascontiguousarray(payoffs.reshape(count, width, self.space.size // width)[:, :, 0])
         if not listed:
             values, pmfs, _ = models[asked]._minimise(payoffs, attain)
         else:
             values, pmfs = _search(payoffs, [self._vertices_of(models[a]) for a in listed], models[asked], attain)
-        if not attain:
+        if not attain or pmfs is None:
             return Minimum(values)
         order = [*listed, asked, *ignored]
         joint = reduce(_outer, anywhere, pmfs).reshape(count, *(models[axis].space.size for axis in order))

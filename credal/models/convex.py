@@ -11,7 +11,7 @@ from credal.core.report import listing
 from credal.core.results import Verdict
 from credal.core.space import SpaceLike
 from credal.errors import CredalError
-from credal.models.convex_cones import LARGEST_ERROR, ConicSet, inaccurate
+from credal.models.convex_cones import USUAL_ERROR, ConicSet, inaccurate
 from credal.solvers.arrays import Array, to_floats
 from credal.solvers.cone import Minimum
 from credal.solvers.threads import run_blocks
@@ -55,7 +55,7 @@ class ConvexCredalSet(BeliefModel):
 
     @property
     def _tolerance(self) -> float:
-        return LARGEST_ERROR
+        return USUAL_ERROR
 
     def avoids_sure_loss(self) -> Verdict:
         """Whether some pmf satisfies the constraints. If not, the witness lists the positions of those in conflict."""
@@ -82,7 +82,7 @@ class ConvexCredalSet(BeliefModel):
         # Charnes and Cooper's substitution. With the likelihood in units of its upper prevision, the multiplier is one
         # at the pmf that expects the observation most, however rare that is.
         unit = -self._minimise(-likelihood.floats[None]).values[0]
-        if not unit > LARGEST_ERROR:
+        if not unit > USUAL_ERROR:
             raise inaccurate()
         weights = np.zeros(self._set.matrix.shape[1])
         weights[self._masses] = likelihood.floats / unit
@@ -92,7 +92,7 @@ class ConvexCredalSet(BeliefModel):
         self._raise_loss()
         least, most = gambles[:, weights > 0].min(axis=1), gambles[:, weights > 0].max(axis=1)
         values, pmfs = least.copy(), np.zeros(gambles.shape)
-        noise = min(1e-9, LARGEST_ERROR / len(weights))
+        noise = min(1e-9, USUAL_ERROR / len(weights))
 
         def work(block: slice) -> None:
             for n in range(len(gambles))[block]:

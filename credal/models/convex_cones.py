@@ -11,12 +11,12 @@ import numpy as np
 from credal.errors import CredalError
 from credal.solvers.arrays import Array
 
-LARGEST_ERROR = 1e-7
-"""The estimated error of an objective value past which an answer is refused. It is a tenth of the stated accuracy."""
+USUAL_ERROR, LARGEST_ERROR = 1e-7, 5e-7
+"""The estimated errors of an objective value past which other settings are tried, and past which it is refused."""
 _CAREFUL = {"max_step_fraction": 0.8, "equilibrate_enable": False, "static_regularization_constant": 1e-12}
 _ATTEMPTS = [
     {"verbose": False, "tol_feas": tolerance, "tol_gap_abs": tolerance, "tol_gap_rel": tolerance, **manner}
-    for tolerance in (1e-10, 1e-12, 1e-9, 1e-11, 1e-8)
+    for tolerance in (1e-10, 1e-12, 1e-9, 1e-11, 3e-10, 3e-9, 1e-8)
     for manner in ({}, _CAREFUL, {"max_step_fraction": 0.7})
 ]
 """Settings to try in turn. Too tight a tolerance stalls, and too loose a one fails our own check."""
@@ -126,7 +126,7 @@ class ConicSet:
         from scipy.sparse import csc_array
 
         cones = [getattr(clarabel, kind)(*arguments) for kind, _, arguments in self.cones]
-        squares = csc_array((len(costs), len(costs)))
+        squares, best, least = csc_array((len(costs), len(costs))), None, LARGEST_ERROR
         for attempt in _ATTEMPTS:
             settings = clarabel.DefaultSettings()
             for name, value in attempt.items():
@@ -134,9 +134,13 @@ class ConicSet:
             solution = clarabel.DefaultSolver(squares, costs, self.matrix, self.constants, cones, settings).solve()
             if solution.status == clarabel.SolverStatus.PrimalInfeasible:
                 return None
-            if solution.status == clarabel.SolverStatus.Solved and self._error(costs, solution) <= LARGEST_ERROR:
-                return solution
-        raise inaccurate()
+            if solution.status == clarabel.SolverStatus.Solved and (error := self._error(costs, solution)) <= least:
+                best, least = solution, error
+                if error <= USUAL_ERROR:
+                    break
+        if best is None:
+            raise inaccurate()
+        return best
 
     def _error(self, costs: Array, solution: Any) -> float:
         """The gap, and each residual at the price that the other side puts on it. The status alone ignores prices."""

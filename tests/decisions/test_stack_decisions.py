@@ -1,0 +1,62 @@
+"""A stack decides as its instances do, and in one pass."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import credal as cr
+from credal.decisions import choosing
+
+CRITERIA = ["gamma_maximin", "gamma_maximax", "hurwicz", "interval_dominance", "maximality", "e_admissibility"]
+
+
+def ensemble(kind, rng, count):
+    if kind in ("votes", "fractions", "primes"):
+        votes = rng.choice([10007, 10009, 10037, 6], (count, 3, 1)) if kind == "primes" else np.full((count, 3, 1), 6)
+        counts = rng.multinomial(votes[..., 0], np.full(4, 0.25))
+        return counts * Fraction(1, 6) if kind == "fractions" else counts / votes
+    powers = np.exp(rng.normal(size=(count, 3, 4)) * (12 if kind == "confident" else 1)).astype(
+        float if kind == "double" else np.float32
+    )
+    return powers / powers.sum(axis=2, keepdims=True)
+
+
+def stack_of(pmfs, intervals):
+    exact = pmfs.dtype == object
+    if intervals:
+        return cr.ProbabilityIntervals.stack(4, pmfs.min(axis=1), pmfs.max(axis=1), exact=exact)
+    return cr.CredalSet.stack(4, pmfs, exact=exact)
+
+
+@pytest.mark.parametrize("intervals", [False, True])
+@pytest.mark.parametrize("kind", ["double", "confident", "votes", "primes", "fractions"])
+def test_a_stack_agrees_with_its_instances(kind, intervals):
+    rng = np.random.default_rng(len(kind))
+    stack = stack_of(ensemble(kind, rng, 12), intervals)
+    with_abstaining = np.r_[np.full((1, 4), 0.25), np.eye(4)[::-1], np.zeros((1, 4)), np.eye(4)[:1]]
+    for options in (np.eye(4), with_abstaining, rng.multinomial(6, np.full(4, 0.25), 7)):
+        for criterion in CRITERIA:
+            optimism = 0.5 if criterion == "hurwicz" else None
+            mask = cr.decide(stack, options, criterion, optimism=optimism)
+            assert mask.dtype == bool and mask.shape == (len(stack), len(options))
+            singly = [cr.decide(model, options, criterion, optimism=optimism) for model in stack]
+            assert [np.flatnonzero(row).tolist() for row in mask] == singly
+
+
+@pytest.mark.parametrize("intervals", [False, True])
+@pytest.mark.parametrize("kind", ["single", "votes"])
+def test_ordinary_stacks_need_no_single_model(kind, intervals, monkeypatch):
+    stack = stack_of(ensemble(kind, np.random.default_rng(0), 3000), intervals)
+    monkeypatch.delattr(choosing, "_judge")
+    for criterion in CRITERIA:
+        assert (
+            cr.decide(stack, np.eye(4), criterion, optimism=0.5 if criterion == "hurwicz" else None).any(axis=1).all()
+        )
+
+
+def test_a_gap_too_small_for_floats_is_no_tie():
+    tiny = Fraction(1, 10**30)
+    stack = cr.CredalSet.stack(2, [[[Fraction(1, 2) + tiny, Fraction(1, 2) - tiny]], [["1/2", "1/2"]]])
+    assert cr.decide(stack, np.eye(2)).tolist() == [[True, False], [True, True]]
+    assert cr.decide(stack[:0], np.eye(2)).shape == (0, 2)

@@ -1,0 +1,82 @@
+"""Decision trees in normal form."""
+
+from fractions import Fraction
+
+import pytest
+
+import credal as cr
+from credal import Pr
+
+FIELD = cr.Space.product(seismic=["none", "open", "closed"], well=["dry", "wet", "soak"])
+DRILLING = cr.Decision({"stop": 0, "drill": cr.Chance({"dry": -7, "wet": 5, "soak": 20}, on="well")})
+
+
+def wildcatter(cost):
+    sounding = cr.Chance(dict.fromkeys(FIELD.factors[0], DRILLING), on="seismic")
+    return cr.Decision({"test": sounding - cost, "skip": DRILLING})
+
+
+def beliefs(exact):
+    """The intervals of Kikuti, Cozman and de Campos (2005)."""
+    seismic, wells = FIELD.factors
+    marginal = cr.ProbabilityIntervals(seismic, [0.183, 0.333, 0.444], [0.222, 0.363, 0.454], exact=exact)
+    bounds = [
+        ([0.5, 0.222, 0.125], [0.666, 0.272, 0.181]),
+        ([0.222, 0.363, 0.25], [0.333, 0.444, 0.363]),
+        ([0.111, 0.333, 0.454], [0.166, 0.363, 0.625]),
+    ]
+    return cr.marginal_extension(marginal, [cr.ProbabilityIntervals(wells, *pair) for pair in bounds], FIELD.names)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("criterion", ["maximality", "e_admissibility", "gamma_maximin"])
+def test_the_oil_wildcatter_drills_without_testing(exact, criterion):
+    assert cr.decide(beliefs(exact), wildcatter(1), criterion) == [(("skip", "drill"),)]
+
+
+def test_free_information_is_never_refused_by_all_maximal_strategies():
+    cautious = (("test", "none", "stop"), ("test", "open", "drill"), ("test", "closed", "drill"))
+    assert cautious in cr.decide(beliefs(True), wildcatter(0))
+
+
+def test_the_normal_form_has_one_choice_for_each_observation():
+    gambles = cr.normal_form(FIELD, wildcatter(0.1), exact=True)
+    assert len(gambles) == 2**3 + 2
+    gamble = gambles[("test", "none", "stop"), ("test", "open", "stop"), ("test", "closed", "drill")]
+    assert (gamble + Fraction(1, 10)).tolist() == [0, 0, 0, 0, 0, 0, -7, 5, 20]
+
+
+def test_costs_add_up_exactly():
+    tree = cr.Decision({"twice": cr.Decision({"pay": 1}) - 0.99 - 0.01, "never": 0})
+    assert len(cr.decide(cr.LowerPrevision(2, [Pr(0) >= 0.5]), tree)) == 2
+
+
+def test_branches_that_cannot_be_reached_add_no_strategy():
+    again = cr.Chance({0: cr.Decision({"a": 1, "b": 2}), frozenset({1, 2}): cr.Decision({"c": 3, "d": 4})})
+    gambles = cr.normal_form(3, cr.Chance({0: again, (lambda outcome: outcome > 0): [9, 8, 7]}))
+    assert {label: gamble.tolist() for label, gamble in gambles.items()} == {
+        ((0, 0, "a"),): [1, 8, 7],
+        ((0, 0, "b"),): [2, 8, 7],
+    }
+
+
+@pytest.mark.parametrize(
+    ("branches", "message"),
+    [
+        ({"a": 1}, "after 'go' has no branch for b"),
+        ({"a": 1, frozenset("ab"): 2}, "more than one branch for a"),
+        ({"a": 1, "b": float("nan")}, "reward after 'go', 'b'.*NaN"),
+        ({"a": 1, "c": 2}, "'c' is not an outcome"),
+    ],
+)
+def test_a_faulty_node_is_named(branches, message):
+    with pytest.raises(cr.CredalError, match=message):
+        cr.normal_form(["a", "b"], cr.Decision({"go": cr.Chance(branches)}))
+
+
+def test_too_many_strategies_are_refused_before_any_is_listed():
+    tree = 0
+    for _ in range(60):
+        tree = cr.Decision({"left": tree, "right": tree})
+    with pytest.raises(cr.TooLargeError, match="strategies"):
+        cr.normal_form(2, tree)

@@ -1,0 +1,144 @@
+"""Convex credal sets against duality, closed forms and linear programs."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from scipy.optimize import minimize_scalar
+from scipy.special import logsumexp
+
+import credal as cr
+from credal import Pr
+from credal.models import convex_cones
+from credal.models.convex import solve
+
+CENTRE = np.array([0.4, 0.3, 0.2, 0.1])
+GAMBLES = np.random.default_rng(0).random((5, 4))
+
+
+def kl_ball(centre, radius):
+    return cr.ConvexCredalSet(len(centre), lambda p: [cp.sum(cp.rel_entr(p, centre)) <= radius])
+
+
+def donsker_varadhan(centre, radius, gamble):
+    def bound(log_price):
+        return np.exp(log_price) * (radius + logsumexp(-gamble[centre > 0] / np.exp(log_price), b=centre[centre > 0]))
+
+    return -minimize_scalar(bound, bounds=(-25, 15), method="bounded", options={"xatol": 1e-10}).fun
+
+
+@pytest.mark.parametrize("radius", [1e-5, 0.05, 4])
+@pytest.mark.parametrize("centre", [CENTRE, np.array([0.5, 0, 0.25, 0.25]), np.array([0.5, 1e-12, 0.25, 0.25])])
+def test_a_kullback_leibler_ball_meets_its_dual_bound(centre, radius):
+    expected = np.array([donsker_varadhan(centre, radius, gamble) for gamble in GAMBLES])
+    ball = kl_ball(centre, radius)
+    for scale, shift in ((1, 0), (1e-30, 0), (1e6, 1e12)):
+        assert (ball.lower(GAMBLES * scale + shift) - shift) / scale == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_small_chi_square_ball_gives_the_mean_less_a_multiple_of_the_deviation():
+    ball = cr.ConvexCredalSet(4, lambda p: [cp.sum_squares((p - CENTRE) / np.sqrt(CENTRE)) <= 0.04])
+    means = GAMBLES @ CENTRE
+    assert ball.lower(GAMBLES) == pytest.approx(means - 0.2 * np.sqrt(GAMBLES**2 @ CENTRE - means**2), abs=1e-6)
+    assert ball.lower([3, 3, 3, 3]) == 3
+
+
+@pytest.mark.parametrize("extension", ["natural", "regular"])
+@pytest.mark.parametrize("least", [0, 1e-5, 0.1])
+def test_updates_agree_with_the_polytope_also_at_lower_probability_zero(least, extension):
+    convex = cr.ConvexCredalSet(4, lambda p: [p[0] >= least, p[1] >= p[0], p[1] <= 3 * p[0], p[2] <= p[1]])
+    rows = [Pr(0) >= least, Pr(1) >= Pr(0), Pr(1) <= 3 * Pr(0), Pr(2) <= Pr(1)]
+    for likelihood in ([1, 1, 1, 0], [0.9, 0.1, 0, 0], [0, 1, 1, 1]):
+        expected = cr.LowerPrevision(4, rows).given(likelihood=likelihood, extension=extension).lower(GAMBLES)
+        assert convex.given(likelihood=likelihood, extension=extension).lower(GAMBLES) == pytest.approx(
+            expected, abs=1e-6
+        )
+        root = cr.generalised_bayes(convex, GAMBLES[0], likelihood, extension)
+        assert root.value == pytest.approx(expected[0], abs=1e-6)
+
+
+def test_conditioning_a_kullback_leibler_ball_gives_a_larger_one():
+    """By the chain rule, the best that mass outside the event can do is to stay proportional to the centre."""
+    radius = -np.log(1 - (1 - np.exp(-0.05)) / 0.9)
+    expected = [donsker_varadhan(CENTRE[:3] / 0.9, radius, gamble[:3]) for gamble in GAMBLES]
+    assert kl_ball(CENTRE, 0.05).given({0, 1, 2}).lower(GAMBLES) == pytest.approx(expected, abs=1e-6)
+
+
+def test_an_outcome_that_the_centre_excludes_is_ruled_out():
+    ball = kl_ball(np.array([0.5, 0.5, 0]), 1)
+    assert ball.upper({2}) == 0
+    with pytest.raises(cr.ZeroProbabilityError):
+        ball.given(2, "regular")
+
+
+@pytest.mark.parametrize(
+    "constraints",
+    [
+        lambda p: [cp.sum(cp.rel_entr(CENTRE, p)) <= 0.1, p <= [np.inf, 0.35, 1, 1]],
+        lambda p: [cp.norm(p - CENTRE) <= 0.1, p[0] == p[1]],
+        lambda p: [cp.bmat([[p[0], p[1], p[3]], [p[1], p[2], 0], [p[3], 0, 0.1]]) >> 0],
+        lambda p: [cp.PowCone3D(p[0], p[1], p[2] + 0.2, 0.3)],
+        lambda p: [cp.PowConeND(p[:3], p[3:] + 0.1, np.array([0.2, 0.3, 0.5]))],
+        lambda p: [p - CENTRE <= (excess := cp.Variable(4, nonneg=True)), cp.sum(excess) <= 0.1],
+    ],
+)
+def test_every_kind_of_cone_survives_compiling_and_pickling(constraints):
+    model, p = pickle.loads(pickle.dumps(cr.ConvexCredalSet(4, constraints))), cp.Variable(4, nonneg=True)
+    pmf, rebuilt = model._feasible_set()
+    for gamble in GAMBLES[:2]:
+        expected = cp.Problem(cp.Minimize(gamble @ p), [cp.sum(p) == 1, *constraints(p)]).solve("CLARABEL")
+        assert model.lower(gamble) == pytest.approx(expected, abs=1e-6)
+        assert solve(cp.Problem(cp.Minimize(gamble @ pmf), rebuilt)) == pytest.approx(expected, abs=1e-6)
+        assert gamble @ pmf.value == pytest.approx(expected, abs=1e-6)
+
+
+def test_threads_get_their_own_answers():
+    ball = kl_ball(CENTRE, 0.1)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(ball.lower, np.tile(GAMBLES, (10, 1)))) == ball.lower(GAMBLES).tolist() * 10
+
+
+def test_an_unfinished_solve_is_no_answer(monkeypatch):
+    ball, x = kl_ball(CENTRE, 0.1), cp.Variable()
+    monkeypatch.setattr(convex_cones, "_ATTEMPTS", [{"verbose": False, "max_iter": 3}])
+    for ask in (lambda: ball.lower(GAMBLES), lambda: solve(cp.Problem(cp.Minimize(cp.exp(x) - 2 * x)))):
+        with pytest.raises(cr.CredalError, match="accuracy"):
+            ask()
+
+
+def test_a_ball_of_radius_zero_is_never_answered_loosely():
+    with pytest.raises(cr.CredalError, match="radius zero"):
+        kl_ball(CENTRE, 0).lower(GAMBLES)
+
+
+def test_an_empty_set_names_its_conflict():
+    model = cr.ConvexCredalSet(3, lambda p: [p[0] >= 0.9, p[1] <= 0.5, cp.sum_squares(p) <= 0.5])
+    assert model.avoids_sure_loss().witness == [0, 2]
+    with pytest.raises(cr.SureLossError):
+        model.lower([1, 1, 1])
+
+
+def test_what_needs_a_polytope_is_refused():
+    ball = kl_ball(CENTRE, 0.1)
+    assert ball.dominates(cr.TotalVariation(4, CENTRE, 0.25)) and not ball.dominates(cr.TotalVariation(4, CENTRE, 0.1))
+    with pytest.raises(cr.NotPolyhedralError):
+        _ = ball.to_credal_set().vertices
+
+
+@pytest.mark.parametrize(
+    ("constraints", "message"),
+    [
+        (lambda p: [p[0] >= 0, cp.sum_squares(p) >= 0.5], "constraint 1.*not convex"),
+        (lambda p: [p[0] == cp.Variable(boolean=True)], "not convex"),
+        (lambda p: [True], "Return cvxpy constraints"),
+        (lambda p: None, "Return cvxpy constraints"),
+        (lambda p: [p >= np.zeros(2)], "3 masses"),
+        (lambda p: [p[0] >= np.nan], "NaN"),
+        ([], "function of the pmf"),
+    ],
+)
+def test_bad_constraints_are_named(constraints, message):
+    with pytest.raises(cr.CredalError, match=message):
+        cr.ConvexCredalSet(3, constraints)
