@@ -29,7 +29,7 @@ class Expansion:
         most = MOST_EXACT_STEPS if exact else MOST_STEPS
         if terms * (width + 1) > MOST_COUNTS or terms * draws > most or sum(map(math.log10, growth)) > 250:
             raise TooLargeError(
-                f"a gamble on {draws:,} future draws that tells {width} categories apart, and is not monotone, goes past "
+                f"a gamble on {draws:,} draws that tells {width} categories apart, and is not monotone, goes past "
                 f"the limit of {most:,} steps, {MOST_COUNTS:,} counts or the range of floats. Predict fewer draws"
                 f"{', use floats' * exact}, or bound it from inside with priors()."
             )

@@ -214,7 +214,7 @@ class Sample(Kernel):
             return True
         if steps > MOST_REMOVAL_STEPS:
             raise TooLargeError(
-                f"taking {samples.draws:,} of {urns.draws:,} draws goes past the limit of {MOST_REMOVAL_STEPS:,} steps. "
+                f"taking {samples.draws:,} of {urns.draws:,} draws is past the limit of {MOST_REMOVAL_STEPS:,} steps. "
                 "Ask about fewer draws, or pool categories."
             )
         return False

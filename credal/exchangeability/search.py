@@ -172,6 +172,7 @@ def _search(form: Array, grid: Lattice) -> tuple[float, Array]:
     frontier.add(form[None], np.eye(grid.width)[None])
     if frontier.cells:
         frontier.offer(*_polish(form, grid, grid.vectors[_ratios(form).argmin()] / grid.total))
+    curvature = None
     most = min(MOST_SPLITS, MOST_SPLIT_COEFFICIENTS // form.size)
     for cells in track(
         iter(lambda: frontier.take(1 + _BATCH_ENTRIES // form.size), []), None, "Bounding the prevision"
@@ -185,7 +186,28 @@ def _search(form: Array, grid: Lattice) -> tuple[float, Array]:
         if frontier.value < polished:
             frontier.offer(*_polish(form, grid, frontier.point))
             polished = frontier.value
+        # Cells would take very long to cover a ridge of minima, but convexity settles it at once.
+        if splits > 64 and curvature is None:
+            curvature = _concavity(form, grid)
+        if curvature is not None and curvature < GAP / 2 and _descent(form[0], grid, frontier.point) < GAP / 2:
+            break
     return frontier.value, frontier.point
+
+
+def _concavity(form: Array, grid: Lattice) -> float:
+    """How far a polynomial can fall below its tangent planes: its Hessian is an average of second differences."""
+    if len(form) > 1 or grid.size * grid.width**2 > MOST_STORED // 8:
+        return math.inf
+    hessians = form[0, grid.above(grid.total - 1)[:, grid.above(grid.total - 2)]].T
+    centring = np.eye(grid.width) - 1 / grid.width
+    return -grid.total * (grid.total - 1) * float(np.linalg.eigvalsh(centring @ hessians @ centring).min())
+
+
+def _descent(coefficients: Array, grid: Lattice, point: Array) -> float:
+    """How far the tangent plane at a point falls on the simplex."""
+    weights = basis(lattice(grid.width, grid.total - 1), point)
+    slopes = grid.total * coefficients[grid.above(grid.total - 1)] @ weights / weights.sum()
+    return float(slopes @ point - slopes.min())
 
 
 def _evaluate(form: Array, grid: Lattice, point: Array) -> tuple[float, Array]:

@@ -1,5 +1,7 @@
 """The least committal invariant models that are at least as precise as a given one."""
 
+from itertools import count
+
 from credal.core.geometry import facets
 from credal.core.lower_prevision import LowerPrevision
 from credal.core.model import BeliefModel
@@ -61,7 +63,7 @@ def weakly_invariant_extension(model: BeliefModel, monoid: Monoid) -> BeliefMode
 
     kept, newest, payoffs = list(orbit.stated), orbit.stated, 0
     checkpoint = 2 * len(kept) + 64
-    for _ in track(iter(lambda: bool(newest), False), None, "Transforming the bounds"):
+    for _ in track(count(), None, "Transforming the bounds"):
         sources, newest = newest, []
         for image, _, _ in orbit.new_images(sources):
             newest.append(image)
@@ -79,5 +81,7 @@ def weakly_invariant_extension(model: BeliefModel, monoid: Monoid) -> BeliefMode
                 newest = [image for image, drop in zip(newest, implied, strict=True) if not drop]
             else:
                 checkpoint = 4 * len(kept)
+        if not newest:
+            break
         kept += newest
     return model_of(kept)

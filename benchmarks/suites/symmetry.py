@@ -1,0 +1,62 @@
+"""Invariance under all permutations, beside one linear program for each bound or outcome and generator."""
+
+import numpy as np
+
+import credal as cr
+from benchmarks.harness import Job, Peer
+from benchmarks.peers import by_highspy, by_linprog
+
+
+def jobs(rng, size):
+    k = size(1000, 800, 1200)
+    eye, group = np.eye(k), cr.Monoid.permutations(k)
+    swap, rotation = group.generators
+    gambles, floors = rng.normal(size=(20, k)), rng.random(k) / k
+    exchanges = eye - eye[:, rotation]
+
+    def bounded(bounds):
+        return cr.LowerPrevision(k, [cr.E(eye) >= bounds])
+
+    def programs(bound, tests, least):
+        def run():
+            return [min(by_highspy(eye, np.full(k, bound), tests[:100])) >= least - 1e-9]
+
+        return {"highspy": Peer(run, 100 / len(tests))}
+
+    def verdict(test, build):
+        return lambda: [bool(test(build(), cr.Monoid.permutations(k)))]
+
+    weak, strong = cr.is_weakly_invariant, cr.is_strongly_invariant
+    peer = programs(0.5 / k, np.vstack([eye[:, swap], eye[:, rotation]]), 0.5 / k)
+    yield Job(f"Weak invariance, {k} bounds", verdict(weak, lambda: bounded(0.5 / k)), peer, "2 s, 10x")
+    peer = programs(1 / k, exchanges, 0)
+    yield Job(f"Strong invariance, {k} bounds", verdict(strong, lambda: bounded(f"1/{k}")), peer, "2 s, 10x")
+    for name, test, build in [
+        ("Weak invariance refuted, {} bounds", weak, lambda: bounded(floors)),
+        ("Strong invariance refuted, {} bounds", strong, lambda: bounded(0.5 / k)),
+        ("Weak invariance, {} pmfs", weak, lambda: cr.CredalSet(k, (eye + 1 / k) / 2)),
+        ("Weak invariance, total variation on {} outcomes", weak, lambda: cr.TotalVariation(k, [1 / k] * k, 0.1)),
+    ]:
+        yield Job(name.format(k), verdict(test, build), target="2 s")
+
+    blocks = np.arange(k).reshape(-1, 1) // 10 == np.arange(k // 10)
+    tens = cr.Monoid.permutations(k, list(map(np.flatnonzero, blocks.T)))
+    alike = np.vstack([(eye - eye[:, t])[t != np.arange(k)] for t in tens.generators[1::2]])
+    rows, bounds = np.vstack([eye, alike, -alike]), np.append(floors / 2, np.zeros(2 * len(alike)))
+    yield Job(
+        f"Strong extension and 20 previsions, {k} outcomes in blocks of ten",
+        lambda: cr.strongly_invariant_extension(bounded(floors / 2), tens).lower(gambles),
+        {"linprog": Peer(lambda: by_linprog(rows, bounds, gambles[:2]), 0.1)},
+    )
+    yield Job(
+        f"Weak extension of one bound and 20 previsions, {k} outcomes",
+        lambda: cr.weakly_invariant_extension(cr.LowerPrevision(k, [cr.Pr(0) >= 0.5 / k]), group).lower(gambles),
+    )
+    generators = rng.integers(0, 100 * k, (1, 100 * k))
+    yield Job(
+        f"Atoms and classes, {100 * k:,} outcomes", lambda: len((m := cr.Monoid(100 * k, generators)).atoms + m.classes)
+    )
+    yield Job(
+        f"Expand and reduce, {k} outcomes",
+        lambda: tens.reduce(tens.expand(cr.Vacuous(tens.classes))).lower(lambda c: min(c)),
+    )
