@@ -7,7 +7,7 @@ import warnings
 import atheris
 
 with atheris.instrument_imports(include=["credal.table", "credal.core.reading"]):
-    import credal
+    import credal.table.findings  # By name, because the package loads its parts on first use.
 
 
 def fuzz(check):
