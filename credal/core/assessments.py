@@ -58,6 +58,11 @@ class Prevision:
     def __bool__(self) -> NoReturn:
         raise CredalError("E(...) and Pr(...) have no truth value. Compare them with >=, <= or == to assess them.")
 
+    def __and__(self, other: Any) -> NoReturn:
+        raise CredalError("combine the events inside Pr instead, as in Pr({'a', 'b'}), or use given= to condition.")
+
+    __or__ = __and__
+
     def __add__(self, other: Any) -> "Prevision":
         if not isinstance(other, Prevision):
             constant, rounded = _scalar(other, "a constant added to a prevision")
@@ -119,6 +124,11 @@ class Assessment:
             "an assessment is neither true nor false, and a chained comparison would lose half of it. "
             "Write Pr(A).between(low, high), and put several assessments in a list."
         )
+
+    def __and__(self, other: Any) -> NoReturn:
+        raise CredalError("assessments do not combine with & or |. Put them in a list, where they all hold.")
+
+    __or__ = __and__
 
     def __repr__(self) -> str:
         if self.low is not None and self.high is not None:
@@ -196,5 +206,8 @@ def _literal(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_literal, value))}]"
     if isinstance(value, Fraction | float):
-        return repr(show(value)) if "/" in show(value) else show(value)
+        text = show(value)
+        if Fraction(text) != read(value):
+            return repr(value if isinstance(value, float) else str(value))
+        return repr(text) if "/" in text else text
     return repr(value)

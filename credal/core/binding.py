@@ -10,7 +10,7 @@ from credal.core.assessments import Assessment, E, Pr, Prevision, Term
 from credal.core.gambles import as_event, as_gambles, by_position, is_pandas
 from credal.core.numbers import TOLERANCE, Numbers
 from credal.core.pmfs import Pmfs, sums_to_one
-from credal.core.reading import read
+from credal.core.reading import as_number, read
 from credal.core.rows import Rows
 from credal.core.space import Space
 from credal.errors import CredalError, TooLargeError
@@ -97,6 +97,9 @@ class _Builder:
                 return self._sparse_block(first.operand, event)
             gambles = self._gambles(first)
         else:
+            indexes = [term.operand.index for term in prevision.terms if is_pandas(term.operand, "DataFrame")]
+            if not all(index.equals(indexes[0]) for index in indexes):
+                raise CredalError("DataFrames of gambles combine row by row, so they need the same index and order.")
             gambles = _combination([(term.factor, self._gambles(term)) for term in prevision.terms], plain)
         used = gambles.floats != 0 if event is None else (gambles.floats != 0) & event
         return _Block(used.sum(axis=1), used.nonzero()[1], gambles[used])
@@ -125,7 +128,7 @@ class _Builder:
 
     def _bounds(self, bound: Any, prevision: Prevision, count: int, flip: bool) -> tuple[list[Any], list[float]]:
         if is_pandas(bound, "Series"):
-            bound = Numbers.of(_aligned(bound, prevision.terms[0].operand).to_numpy(), "the bounds")
+            bound = Numbers.of(_aligned(self.space, bound, prevision.terms[0].operand).to_numpy(), "the bounds")
         values, carried = [bound] * count, [0.0] * count
         if isinstance(bound, Numbers):
             if bound.shape not in ((), (count,)):
@@ -134,7 +137,8 @@ class _Builder:
             carried = carried if bound.carried is None else np.broadcast_to(bound.carried, count).tolist()
         if prevision.constant:
             rounded = prevision.is_rounded or Numbers.of(values, "the bounds").tolerance
-            values, carried = [read(v) - prevision.constant for v in values], [TOLERANCE if rounded else 0.0] * count
+            values = [as_number(read(value) - prevision.constant, "the bound") for value in values]
+            carried = [TOLERANCE if rounded else 0.0] * count
         return ([-value for value in values] if flip else values), carried
 
     def rows(self) -> Rows:
@@ -158,8 +162,15 @@ class _Builder:
         )
 
 
-def _aligned(bounds: Any, gambles: Any) -> Any:
-    if not is_pandas(gambles, "DataFrame") or bounds.index.equals(gambles.index):
+def _aligned(space: Space, bounds: Any, gambles: Any) -> Any:
+    if not is_pandas(gambles, "DataFrame"):
+        if len(bounds) == space.size and set(bounds.index) == set(space) and list(bounds.index) != list(space):
+            raise CredalError(
+                "the bounds are labelled by outcome, in another order than the space, but the gambles have no labels. "
+                "Reorder the Series, or give the gambles as a DataFrame with the same index."
+            )
+        return bounds
+    if bounds.index.equals(gambles.index):
         return bounds
     if not bounds.index.is_unique or set(bounds.index) != set(gambles.index):
         raise CredalError("the Series of bounds needs the same index as the DataFrame of gambles.")
@@ -190,7 +201,7 @@ def _combination(terms: list[tuple[Any, Numbers]], plain: bool) -> Numbers:
         total[spread.floats != 0] += factor * spread[spread.floats != 0].exact
         used |= spread.floats != 0
     floats = np.zeros(shape)
-    floats[used] = Numbers.derived(total[used]).floats
+    floats[used] = Numbers.of(total[used], lambda _: "a payoff of the combination").floats
     tolerance = max(0.0 if plain else TOLERANCE, *(gambles.tolerance for _, gambles in terms))
     return Numbers(floats, total, np.full(shape, tolerance) if tolerance else None)
 

@@ -19,11 +19,15 @@ def loose_rows(model: BeliefModel, rows: Rows) -> Iterator[tuple[int, BeliefMode
     for given in np.unique(rows.given):
         group = np.flatnonzero(rows.given == given)
         updated = model._given(Numbers(rows.events[given].astype(float)), "natural") if given else model
-        for block in track(_loose_blocks(updated, rows[group] if rows.is_conditional else rows), None, "Checking"):
+        chance = -model._minimise(-1.0 * rows.events[[given]]).values[0] if given and model._tolerance else 1
+        mass = 1 / chance if chance > 1e-6 else 1.0
+        for block in track(
+            _loose_blocks(updated, rows[group] if rows.is_conditional else rows, mass), None, "Checking"
+        ):
             yield from ((int(group[i]), updated) for i in block)
 
 
-def _loose_blocks(model: BeliefModel, rows: Rows) -> Iterator[Array]:
+def _loose_blocks(model: BeliefModel, rows: Rows, mass: float) -> Iterator[Array]:
     tolerance, cone = model._tolerance, rows.cone
     pending = rows.partners == np.arange(len(rows))  # Both rows of an equality are tight at every pmf.
     if model._staked() == (rows, None) and not tolerance:
@@ -37,7 +41,7 @@ def _loose_blocks(model: BeliefModel, rows: Rows) -> Iterator[Array]:
         minimum = model._minimise(gains, attain=True)
         assert minimum.pmfs is not None
         sizes = expected_terms(minimum, terms)
-        excess = minimum.values - tolerance * (sizes + staked_terms(model, minimum))
+        excess = minimum.values - tolerance * (sizes + staked_terms(model, minimum, mass))
         sure = excess > 2 * ACCURACY * sizes
         unsure = np.zeros(len(rows), bool)
         unsure[block] = ~sure & ((excess > 0) | (tolerance == 0))
@@ -45,10 +49,10 @@ def _loose_blocks(model: BeliefModel, rows: Rows) -> Iterator[Array]:
             slacks = cone.entries @ minimum.pmfs.T - cone.offsets[:, None]
             margins = tolerance * (cone.sizes @ minimum.pmfs.T + cone.offset_sizes[:, None])
             pending &= ~(slacks <= margins).any(axis=1)
-        yield np.sort([*block[sure], *_exactly_loose(model, rows, unsure, pending)]).astype(int)
+        yield np.sort([*block[sure], *_exactly_loose(model, rows, unsure, pending, mass)]).astype(int)
 
 
-def _exactly_loose(model: BeliefModel, rows: Rows, unsure: Array, pending: Array) -> Iterator[int]:
+def _exactly_loose(model: BeliefModel, rows: Rows, unsure: Array, pending: Array, mass: float) -> Iterator[int]:
     """Decide the unsure rows exactly. Rows that the pmfs found attain are struck from both masks."""
     cone, tolerance = rows.cone, model._tolerance
     for i in np.flatnonzero(unsure).tolist():
@@ -58,7 +62,9 @@ def _exactly_loose(model: BeliefModel, rows: Rows, unsure: Array, pending: Array
         assert minimum.pmfs is not None
         pmf = minimum.pmfs[0]
         slacks, terms = cone.slacks(to_floats(pmf))
-        if minimum.values[0] > float(tolerance * np.sum(terms[i] / cone.scales[i] + staked_terms(model, minimum))):
+        if minimum.values[0] > float(
+            tolerance * np.sum(terms[i] / cone.scales[i] + staked_terms(model, minimum, mass))
+        ):
             yield i
         masses, _ = common_denominator(pmf)
         for j in np.flatnonzero((unsure | pending) & (slacks <= ACCURACY * terms)).tolist():

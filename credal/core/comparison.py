@@ -35,7 +35,13 @@ def _cheaper_gamble(first: BeliefModel, second: BeliefModel) -> Array | None:
     first.space.require_same(second.space)
     first._raise_loss()
     second._raise_loss()
-    if first._origin is second._origin:
+    if any(first._origin is part._origin for part in (second, *second._origin._united)):
+        return None
+    if len(first._origin._united) > 1:
+        gambles = (_cheaper_gamble(part, second) for part in first._origin._united)
+        return next((gamble for gamble in gambles if gamble is not None), None)
+    holders = (part for part in second._origin._united if part._stated_rows() is not None)
+    if len(second._origin._united) > 1 and any(_cheaper_gamble(first, part) is None for part in holders):
         return None
     rows = second._stated_rows()
     if rows is None:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from credal.core.constrained import Constrained, Lifted
+from credal.core.constrained import Constrained
 from credal.core.credal_set import CredalSet
 from credal.core.desirable import DesirableGambles
 from credal.core.geometry import extreme_pmfs, facets
@@ -30,6 +30,9 @@ class View(BeliefModel):
 
     def __init__(self, source: BeliefModel) -> None:
         BeliefModel.__init__(self, source.space, source.exact)
+        # A view without layers has no use for the views beneath it.
+        while not isinstance(self, AsLowerPrevision) and "_viewed" in vars(source):
+            source = vars(source)["_viewed"]
         self._viewed, self._rational = source, source._rational
 
     @property
@@ -94,7 +97,7 @@ class RowView(View, Constrained):
     def _listed(self) -> LowerPrevision:
         return LowerPrevision._of_rows(self.space, self._rows, self.exact)
 
-    def _explain(self, gamble: Numbers, exactly: bool) -> Explanation:
+    def _explain(self, gamble: Numbers, exactly: bool = False) -> Explanation:
         """Stakes refer to this view's own rows, so they have to be listed."""
         return (self._listed if self._rational else self._source)._explain(gamble, exactly)
 
@@ -124,48 +127,6 @@ class AsLowerPrevision(RowView, LowerPrevision):
         return self if self._stated_rows() is None else self._listed.corrected()
 
 
-class Pooled(AsLowerPrevision):
-    """The assessments of several models together."""
-
-    def __init__(self, first: BeliefModel, second: BeliefModel) -> None:
-        first.space.require_same(second.space)
-        self._parts: list[BeliefModel] = [
-            part for model in (first, second) for part in (model._parts if isinstance(model, Pooled) else [model])
-        ]
-        BeliefModel.__init__(self, first.space, first.exact or second.exact)
-        if not all(part._rational for part in self._parts):
-            for part in self._parts:
-                part._polytope()  # Refuses a model that is not polyhedral.
-
-    @cached_property
-    def _rows(self) -> Rows:
-        return Rows.concatenate(self.space.size, [part.to_lower_prevision()._rows for part in self._parts])
-
-    @cached_property
-    def _source(self) -> BeliefModel:
-        """Auxiliary variables avoid listing facets. Layers, and the witness of a conflict, need them listed."""
-        parts = self._parts
-        if any(p._stated_rows() is None for p in parts) and all(
-            not p._layered and p.avoids_partial_loss() for p in parts
-        ):
-            polytope = parts[0]._polytope()
-            for part in parts[1:]:
-                polytope = polytope.intersection(part._polytope())
-            if not (lifted := Lifted(self.space, polytope, self.exact)).is_empty():
-                return lifted
-        return self._listed
-
-    @cached_property
-    def _possible(self) -> Array:
-        return np.asarray(np.all([part._possible for part in self._parts], axis=0))
-
-    def is_coherent(self) -> Verdict:
-        return self._listed.is_coherent()
-
-    def corrected(self) -> LowerPrevision:
-        return self._listed.corrected()
-
-
 def _layered_facets(model: BeliefModel) -> Rows:
     """The facets of the credal set and, in turn, of its update on each largest event of lower probability zero."""
     parts, waiting, seen = [facets(model)], [(model, model._possible)], set()
@@ -186,4 +147,14 @@ def _layered_facets(model: BeliefModel) -> Rows:
                 rows = Rows.of(rows.gambles, rows.bounds, zero)
                 parts.append(rows[rows.exact_gains().min(axis=1, initial=0) < 0])
                 waiting.append((updated, zero))
-    return Rows.concatenate(model.space.size, parts)
+    return Rows.concatenate(model.space.size, [*parts, *_exclusions(model)])
+
+
+def _exclusions(model: BeliefModel) -> list[Rows]:
+    """Rows that keep excluded outcomes out of every later update, also on outcomes that may have probability zero."""
+    excluded, rows = ~model._possible, []
+    for j in np.flatnonzero(model._possible).tolist() if excluded.any() else []:
+        outcome = np.arange(len(excluded)) == j
+        if not model._is_positive(outcome):
+            rows.append(Rows.of(Numbers(1.0 * outcome[None]), Numbers(np.ones(1)), excluded | outcome))
+    return rows

@@ -81,8 +81,11 @@ class Mapped(Derived):
     """The model of a function of the outcome, given by the position of each outcome's image."""
 
     def __init__(self, source: BeliefModel, space: Space, images: Array) -> None:
+        if isinstance(source, Mapped):
+            images, source = images[source._images], source._source
         super().__init__(space, source)
-        self._images, self._layered = images, source._layered
+        self._images: Array = images
+        self._layered = source._layered
 
     @staticmethod
     def by(source: BeliefModel, function: Any, space: "SpaceLike | None") -> "Mapped":
@@ -177,7 +180,7 @@ class Hull(Derived):
 
     def __init__(self, first: BeliefModel, second: BeliefModel) -> None:
         first.space.require_same(second.space)
-        super().__init__(first.space, *(part for model in (first, second) for part in _parts(model)))
+        super().__init__(first.space, *first._united, *second._united)
 
     def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
         return _least([model._minimise(gambles, attain) for model in self._operands], attain)
@@ -186,12 +189,12 @@ class Hull(Derived):
         allowing = (model for model in self._operands if model._is_positive(likelihood.floats > 0, upper=True))
         return _least([model._minimise_given(gambles, likelihood, attain) for model in allowing], attain)
 
+    @property
+    def _united(self) -> tuple[BeliefModel, ...]:
+        return self._operands
+
     def _polytope(self) -> Polytope:
         return Polytope.hull([model._polytope() for model in self._operands])
-
-
-def _parts(model: BeliefModel) -> tuple[BeliefModel, ...]:
-    return model._operands if isinstance(model, Hull) else (model,)
 
 
 def _least(minima: list[Minimum], attain: bool) -> Minimum:

@@ -34,6 +34,22 @@ def by_position(space: Space, gamble: Any, noun: str = "gamble") -> Array:
     return gamble  # type: ignore[no-any-return]
 
 
+def is_table(gamble: Any) -> bool:
+    """Whether a batch is a DataFrame or a sparse matrix, which is best turned into an array a part at a time."""
+    if type(gamble) in (np.ndarray, list, dict):
+        return False
+    return is_pandas(gamble, "DataFrame") or (hasattr(gamble, "tocsr") and gamble.ndim == 2)
+
+
+def some_rows(space: Space, batch: Any, rows: slice) -> Array:
+    """Part of an array of shape (..., k) or of a table, as a matrix. The rest is not copied."""
+    if not isinstance(batch, np.ndarray):
+        return by_position(space, batch.iloc[rows] if is_pandas(batch, "DataFrame") else batch.tocsr()[rows])
+    if batch.ndim == 2 or batch.flags.c_contiguous:
+        return batch.reshape(-1, space.size)[rows]
+    return np.asarray(batch[np.unravel_index(np.arange(*rows.indices(batch.size // space.size)), batch.shape[:-1])])
+
+
 def _as_positions(space: Space, gamble: Any, noun: str) -> Array:
     what = f"the {noun}"
     if isinstance(gamble, tuple) and space.has_tuples:
@@ -52,14 +68,20 @@ def _as_positions(space: Space, gamble: Any, noun: str) -> Array:
     if isinstance(gamble, Set):
         return as_event(space, gamble)
     if is_pandas(gamble, "Series"):
-        return as_array(gamble.to_numpy(), what)[_order(space, list(gamble.index), what)]
+        return as_array(gamble.to_numpy(), what)[_order(space, _labels(space, gamble.index), what)]
     if is_pandas(gamble, "DataFrame"):
-        return as_array(_frame_values(gamble), what)[:, _order(space, list(gamble.columns), what)]
+        return as_array(_frame_values(gamble), what)[:, _order(space, _labels(space, gamble.columns), what)]
     if callable(gamble):
         return _one_each(space, [gamble(label) for label in space], what)
     if hasattr(gamble, "toarray"):
         return np.asarray(gamble.toarray())
     return as_array(gamble, what)
+
+
+def _labels(space: Space, index: Any) -> list[Any]:
+    """The labels of a pandas index. Levels named after the factors of a product may come in any order."""
+    by_name = len(space.names) > 1 and set(index.names) == set(space.names)
+    return list(index.reorder_levels(space.names) if by_name else index)
 
 
 def _frame_values(frame: Any) -> Any:
@@ -141,6 +163,7 @@ def as_rows(space: Space, gambles: Any, noun: str = "gamble") -> Numbers:
 def as_event(space: Space, event: Any) -> Array:
     """An event as a boolean mask."""
     mask = np.zeros(space.require_listable(), bool)
+    event = event.item() if isinstance(event, np.ndarray) and not event.ndim else event
     if isinstance(event, Set) and not (isinstance(event, frozenset) and event in space):
         mask[[space.index(label) for label in event]] = True
     elif event in space:

@@ -13,10 +13,14 @@ from credal.core.pmfs import Pmfs
 from credal.core.polytope import Polytope
 from credal.core.rows import Rows
 from credal.core.signs import accepts
+from credal.errors import TooLargeError
 from credal.solvers import hull
-from credal.solvers.arrays import Array, common_denominator, sum_error, zeros
+from credal.solvers.arrays import Array, common_denominator, indicator, sum_error, zeros
 from credal.solvers.enumeration import Halfspace, extreme_rays
 from credal.solvers.progress import track
+
+FEW_OUTCOMES = 6
+MOST_PROJECTED = 1000
 
 
 def extreme_pmfs(model: BeliefModel) -> Pmfs:
@@ -29,8 +33,26 @@ def extreme_pmfs(model: BeliefModel) -> Pmfs:
         if len(rays):
             return Pmfs.of_integers(rays, rows.tolerance)
     polytope = model._polytope()
+    if model.space.size <= FEW_OUTCOMES and polytope.variables > 2 * model.space.size and polytope.constraints:
+        return _by_previsions(model)
     points = _rays(polytope.rows) @ _integers(polytope.projection.exact).T
     return _extreme(Pmfs.of_integers(points[(points != 0).any(axis=1)], polytope.tolerance))
+
+
+def _by_previsions(model: BeliefModel) -> Pmfs:
+    """Grow a hull until the model accepts all its facets (Lassez and Lassez, 1992). No larger polytope is listed."""
+    gambles, points = indicator(np.eye(model.space.size, dtype=bool), exact=True), zeros((0, model.space.size), True)
+    while len(gambles):
+        points = np.vstack([points, np.asarray(model._minimise(gambles, attain=True).pmfs)])
+        pmfs = _extreme(Pmfs(Numbers.derived(points, model._tolerance)))
+        if len(pmfs) > MOST_PROJECTED:
+            raise TooLargeError(
+                f"this model's credal set has more than the limit of {MOST_PROJECTED:,} vertices for a derived model. "
+                "Ask it for lower, upper or explain instead: they list nothing."
+            )
+        rows = _facets_of(pmfs)
+        gambles, points = rows[~accepts(model, rows)].exact_gains()[:MOST_PROJECTED], pmfs.exact
+    return pmfs
 
 
 def _rays(rows: Rows) -> Array:
@@ -81,7 +103,11 @@ def _clear_minimisers(pmfs: Pmfs, gambles: Array) -> Array:
 
 def facets(model: BeliefModel) -> Rows:
     """Rows that define a model's unconditional credal set, with payoffs from 0 to 1. None follows from the others."""
-    pmfs, width = extreme_pmfs(model), model.space.size
+    return _facets_of(extreme_pmfs(model))
+
+
+def _facets_of(pmfs: Pmfs) -> Rows:
+    width = pmfs.shape[1]
     margins = pmfs.tolerance * pmfs.floats / pmfs.floats.max(axis=1, keepdims=True)
     halfspaces = [
         Halfspace(common_denominator(pmf)[0], margin if pmfs.tolerance else None)
@@ -141,7 +167,7 @@ class Separator:
 
     @staticmethod
     def _violated(rows: Rows, pmf: Pmfs) -> int | None:
-        tolerance = max(rows.tolerance, pmf.tolerance)
+        tolerance = 1.01 * max(rows.tolerance, pmf.tolerance)  # The pmfs of widened rows lie right at the tolerance.
         slacks, terms = rows.cone.slacks(pmf.floats[0])
         errors = sum_error(2 * rows.width) * terms + 1e-290
         for i in np.flatnonzero(slacks + tolerance * terms < errors).tolist():

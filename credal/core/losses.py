@@ -75,9 +75,29 @@ def readings(rows: Rows) -> Iterator[Rows]:
             yield replace(rows, widening=np.where(own > 0, own, own.max()))
 
 
+def _surely_needed(rows: Rows, stakes: Stakes) -> set[int]:
+    """Staked rows without which a pmf satisfies the rest. One inverse gives a candidate for each, on the outcomes where
+    the bets lose least."""
+    from flint import fmpz_mat
+
+    staked = [rows.cone.exact_row(i) for i in stakes]
+    factors, _ = common_denominator(stake / row[1] for stake, row in zip(stakes.values(), staked, strict=True))
+    matrix = np.array([row for row, _ in staked], dtype=object)
+    gains = np.array(factors, dtype=object) @ matrix
+    square = matrix[:, gains == gains.max()]
+    if square.shape[1] != len(square) or len(square) ** 3 * np.abs(square).max().bit_length() > 10**10:
+        return set()
+    try:
+        inverse = fmpz_mat(square.tolist()).inv().numer_denom()[0]
+    except ZeroDivisionError:
+        return set()
+    return {i for i, column in zip(stakes, inverse.transpose().tolist(), strict=True) if max(column) <= 0}
+
+
 def irreducible(rows: Rows, stakes: Stakes, loss: Callable[[Rows], Stakes]) -> Array:
     """Stakes for a loss from which no row can be dropped: small whole numbers if possible, and otherwise at most 1."""
-    for i in track(list(stakes), len(stakes), "Shortening the argument"):
+    needed = _surely_needed(rows, stakes) if loss is sure_loss else set()
+    for i in track([i for i in stakes if i not in needed], len(stakes), "Shortening the argument"):
         others = [j for j in stakes if j != i]
         if i in stakes and others and (fewer := loss(rows[others])):
             stakes = {others[j]: stake for j, stake in fewer.items()}

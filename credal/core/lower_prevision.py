@@ -63,14 +63,14 @@ class LowerPrevision(Constrained):
                                 a     b     c
           1 x [Pr(a) >= 0.5]  0.5  -0.5  -0.5
           together            0.5  -0.5  -0.5
-          the purchase        0.5  -0.5   0.5
+          the trade           0.5  -0.5   0.5
         """
         if not (verdict := self.avoids_partial_loss()):
             return verdict
         rows = self._rows
         for i, updated in loose_rows(self, rows):
             gamble, bound = rows[[i]].gambles[0], present(rows.bounds[[i]].exact, self.exact).item()
-            why = updated._explain(gamble, self.exact)
+            why = updated._explain(gamble)
             if why.value - bound <= 1e-6 * abs(bound):
                 why = updated._explain(gamble, exactly=True)
             assert why.stakes is not None

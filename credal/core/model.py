@@ -1,5 +1,6 @@
 """The base of every belief model: one primitive, and all that follows from it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -7,18 +8,18 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from credal.core.gambles import as_event, as_gamble, by_position, entry_namer, is_pandas
-from credal.core.numbers import Cached, Numbers, check_finite
+from credal.core.gambles import as_event, as_gamble, by_position, entry_namer, is_pandas, is_table, some_rows
+from credal.core.numbers import Cached, Numbers, check_finite, present
 from credal.core.pmfs import Pmfs
 from credal.core.polytope import Polytope
 from credal.core.reading import LARGEST
 from credal.core.report import Report, Reported
-from credal.core.results import Bounds, Explanation, Verdict, outcome_table
+from credal.core.results import Bounds, Explanation, Proof, Verdict, outcome_table
 from credal.core.roots import newton
 from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike, as_space
 from credal.errors import CredalError, NotPolyhedralError, PartialLossError, SureLossError, ZeroProbabilityError
-from credal.solvers.arrays import Array, indicator, to_floats
+from credal.solvers.arrays import Array, indicator
 from credal.solvers.cone import Minimum
 from credal.solvers.progress import track
 
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from credal.core.lower_prevision import LowerPrevision
 
 CHUNK_ENTRIES = 2**20
+EXACTLY_EXPLAINED = 20_000
+"""Explanations from rows with at most this many entries are worked out exactly, so that they check by hand."""
 _FLOAT = np.dtype(float)
 
 Extension = Literal["natural", "regular"]
@@ -102,6 +105,11 @@ class BeliefModel(Cached, Reported, ABC):
         """The model of which this one is a conversion, or else itself."""
         return self
 
+    @property
+    def _united(self) -> tuple["BeliefModel", ...]:
+        """Models whose credal sets have this one as their convex hull."""
+        return (self,)
+
     def _raise_loss(self) -> None:
         """Raise `PartialLossError` or `SureLossError` if the model incurs one."""
         if not (verdict := self.avoids_partial_loss()):
@@ -135,33 +143,35 @@ class BeliefModel(Cached, Reported, ABC):
         >>> coin.lower({"heads"}), coin.upper({"heads": 4, "tails": -2})
         (0.25, 1.0)
         """
-        return self._previsions(gamble, by_position(self._space, gamble), False)
+        return self._previsions(gamble, (False,))[0]
 
     def upper(self, gamble: Any) -> Any:
         """The upper prevision, ``-lower(-gamble)``: the lowest price from which the model sells the gamble."""
-        return self._previsions(gamble, by_position(self._space, gamble), True)
+        return self._previsions(gamble, (True,))[0]
 
     def bounds(self, gamble: Any) -> Bounds:
         """The lower and the upper prevision."""
-        array = by_position(self._space, gamble)
-        return Bounds(self._previsions(gamble, array, False), self._previsions(gamble, array, True))
+        return Bounds(*self._previsions(gamble, (False, True)))
 
-    def _previsions(self, gamble: Any, array: Array, upper: bool) -> Any:
-        if array.ndim == 1:
-            one = self._checked(array, 0)[None]
-            return 0 - self._minimise(-one).values.item() if upper else self._minimise(one).values.item() + 0
-        batch = array.reshape(-1, array.shape[-1])
-        values = np.empty(len(batch), object if self._exact else float)
-        length = 1 + CHUNK_ENTRIES // (array.shape[-1] * (64 if self._exact or array.dtype.kind == "O" else 1))
-        starts = range(0, len(batch), length)
+    def _previsions(self, gamble: Any, sides: tuple[bool, ...]) -> list[Any]:
+        """The lower or, where a side is true, the upper previsions."""
+        batch = gamble if is_table(gamble) else by_position(self._space, gamble)
+        if batch.ndim == 1:
+            one = self._checked(batch, 0)[None]
+            return [
+                0 - self._minimise(-one).values.item() if up else self._minimise(one).values.item() + 0 for up in sides
+            ]
+        shape = batch.shape[:-1]
+        results = np.empty((len(sides), math.prod(shape)), object if self._exact else float)
+        length = 1 + CHUNK_ENTRIES // (self._space.size * (64 if self._exact else 1))
+        starts = range(0, max(results.shape[1], 1), length)
         for start in track(starts, len(starts), "Computing previsions"):
-            chunk = self._checked(batch[start : start + length], start)
-            values[start : start + length] = (
-                0 - self._minimise(-chunk).values if upper else self._minimise(chunk).values
-            )
+            chunk = self._checked(some_rows(self._space, batch, slice(start, start + length)), start)
+            for up, values in zip(sides, results[:, start : start + length] if len(chunk) else [], strict=False):
+                values[:] = 0 - self._minimise(-chunk).values if up else self._minimise(chunk).values
         if is_pandas(gamble, "DataFrame"):
-            return gamble._constructor_sliced(values, index=gamble.index)
-        return values.reshape(array.shape[:-1])
+            return [gamble._constructor_sliced(values, index=gamble.index) for values in results]
+        return [values.reshape(shape) for values in results]
 
     def _checked(self, array: Array, first_row: int) -> Array:
         """Payoffs in this model's arithmetic. Floats are not copied, if the solvers can take them as they are."""
@@ -184,15 +194,23 @@ class BeliefModel(Cached, Reported, ABC):
         >>> why.value, why.pmf, why.stakes
         (1.0, array([0.25, 0.75, 0.  ]), array([4.]))
         """
-        return self._explain(as_gamble(self.space, gamble), self.exact)
+        return self._explain(as_gamble(self.space, gamble))
 
-    def _explain(self, gamble: Numbers, exactly: bool) -> Explanation:
-        minimum = self._minimise((gamble.exact if exactly else gamble.floats)[None], attain=True)
-        value, pmf, stakes = (part if part is None or self.exact else to_floats(part) + 0.0 for part in minimum)
-        assert value is not None and pmf is not None
+    def _explain(self, gamble: Numbers, exactly: bool = False) -> Explanation:
         rows, likelihood = self._staked()
-        stakes = None if stakes is None or rows is None else stakes[0]
-        return Explanation(value.item(), pmf[0], stakes, self.space, gamble, rows, likelihood)
+        own = worked = self._minimise((gamble.exact if self.exact or exactly else gamble.floats)[None], attain=True)
+        if rows is not None and not (self.exact or exactly):
+            # Floats give small masses an absolute accuracy only, which may leave the pmf just outside the set.
+            slacks, terms = rows.cone.slacks(_first(own.pmfs))
+            outside = likelihood is None and not rows.tolerance and (slacks < -1e-13 * terms).any()
+            if outside or len(rows) * rows.width <= EXACTLY_EXPLAINED:
+                worked = self._minimise(gamble.exact[None], attain=True)
+        proof = None
+        if rows is not None and worked.stakes is not None:
+            proof = Proof(rows, worked.stakes[0], worked.values[0], likelihood)
+        stakes = None if proof is None else present(proof.stakes, self.exact)
+        value, pmf = present(own.values, self.exact).item() + 0, present(_first(worked.pmfs), self.exact)
+        return Explanation(value, pmf, stakes, self.space, gamble, proof)
 
     def given(self, event: Any = None, extension: Extension = "natural", *, likelihood: Any = None) -> "BeliefModel":
         """The model updated by the generalised Bayes rule (Walley, 1991, section 6.4 and appendix J).
@@ -286,7 +304,7 @@ class BeliefModel(Cached, Reported, ABC):
 
     def __and__(self, other: "BeliefModel") -> "LowerPrevision":
         """Pool the assessments of both. A conflict between them shows as a loss."""
-        from credal.core.conversions import Pooled
+        from credal.core.pooling import Pooled
 
         return Pooled(self, other) if isinstance(other, BeliefModel) else NotImplemented
 
@@ -349,3 +367,8 @@ class BeliefModel(Cached, Reported, ABC):
             return [repr(self), verdict.reason]
         lower, upper = self.bounds(np.eye(self.space.size))
         return [repr(self), outcome_table(self.space, [("lower probability", lower), ("upper probability", upper)])]
+
+
+def _first(pmfs: Array | None) -> Array:
+    assert pmfs is not None
+    return np.asarray(pmfs[0])

@@ -140,7 +140,8 @@ def is_short(floats: Array) -> Array:
 
 def is_single(floats: Array) -> Array:
     """Which floats are also single-precision floats."""
-    return np.asarray(np.clip(floats, -1e38, 1e38).astype(np.float32) == floats)
+    with np.errstate(over="ignore"):
+        return np.asarray(floats.astype(np.float32) == floats)
 
 
 def as_array(values: Any, what: str) -> Array:

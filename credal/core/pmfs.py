@@ -18,7 +18,7 @@ class Pmfs(Numbers):
 
     def __init__(self, raw: Numbers) -> None:
         self.raw, self.carried = raw, None
-        sums = raw.floats.sum(axis=-1, keepdims=True)
+        sums = _sums(raw.floats)[..., None]
         # A sum that is one but for its own rounding would only blur masses such as 0.1.
         self.floats = raw.floats / np.where(np.abs(sums - 1) <= 2.0**-52, 1, sums)
 
@@ -37,12 +37,15 @@ class Pmfs(Numbers):
         if rows.floats.min(initial=0) < 0:
             n, j = np.argwhere(rows.floats < 0)[0]
             raise CredalError(f"{what(n)} has the negative mass {rows.stated[n, j]} at position {j}.")
-        misses, count = np.abs(rows.floats.sum(axis=1) - 1), min(width, 1024) + 8
+        misses, count = np.abs(_sums(rows.floats) - 1), min(width, 1024) + 8
         doubtful = (misses > count * 2.0**-53) | (rows.originals is not None)
-        # A long decimal that is also a single-precision float was computed in single precision.
-        single = np.flatnonzero(doubtful & (misses < count * 2.0**-24) & (rows.originals is None))
-        block = rows.floats[single]
-        doubtful[single[is_single(block).all(axis=1) & _surely_rounded(block).any(axis=1)]] = False
+        if rows.originals is None and (single := doubtful & (misses < count * 2.0**-24)).any():
+            # A long decimal among single-precision floats was computed in single precision.
+            single &= ~np.einsum("ij->i", ~is_single(rows.floats))
+            for column in rows.floats.T:
+                if not len(left := np.flatnonzero(single & doubtful)):
+                    break
+                doubtful[left] = ~_surely_rounded(column[left])
         for n in np.flatnonzero(doubtful).tolist():
             if not sums_to_one(rows[n]):
                 total = sum(rows[n].exact)
@@ -93,9 +96,14 @@ class Pmfs(Numbers):
         return max(self.raw.tolerance, single.rounding_of_sum(rows.shape[1]))
 
 
+def _sums(masses: Array) -> Array:
+    """Along the last axis: einsum is quicker on short rows, and the pairwise sum more accurate on long ones."""
+    return np.asarray(np.einsum("...j->...", masses) if masses.shape[-1] <= 128 else masses.sum(axis=-1))
+
+
 def _surely_rounded(singles: Array) -> Array:
     """Single-precision masses whose last bits are in use: too long for a short decimal or a simple fraction."""
-    return np.asarray((np.ldexp(singles, 20) % 1 != 0) & (np.ldexp(np.frexp(singles)[0], 20) % 1 != 0))
+    return np.asarray(np.modf(np.frexp(singles)[0] * 2.0**20)[0] != 0)
 
 
 def sums_to_one(masses: Numbers) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from credal.core.numbers import Numbers, show
+from credal.core.reading import read
 from credal.core.report import Report, Reported, Table, label_text, listing
 from credal.core.rows import Rows
 from credal.core.space import Space
@@ -87,6 +88,15 @@ class Loss(Reported):
         ]
 
 
+class Proof(NamedTuple):
+    """Stakes on rows that prove a price, unrounded where they are known exactly."""
+
+    rows: Rows
+    stakes: Array
+    price: Number
+    likelihood: Numbers | None
+
+
 @dataclass(frozen=True, eq=False)
 class Explanation(Reported):
     """Why a lower prevision is what it is.
@@ -107,8 +117,7 @@ class Explanation(Reported):
     stakes: Array | None
     _space: Space = field(repr=False)
     _gamble: Numbers = field(repr=False)
-    _rows: Rows | None = field(repr=False, default=None)
-    _likelihood: Numbers | None = field(repr=False, default=None)
+    _proof: Proof | None = field(repr=False)
 
     def _report(self) -> Report:
         value = show(self.value, 12)
@@ -117,21 +126,20 @@ class Explanation(Reported):
             f"The lower prevision is {value}.",
             f"It is no higher, because the model allows this pmf, under which the expectation is {value}:",
             attained,
-            *self._proof("It is no lower, because buying the gamble at that price"),
+            *self._argument("It is no lower, because buying the gamble at that price"),
         ]
 
-    def _proof(self, opening: str) -> Report:
-        if self.stakes is None or self._rows is None:
+    def _argument(self, opening: str) -> Report:
+        if self._proof is None:
             return []
-        lines, total = _bets(self._space, self._rows, self.stakes)
-        purchase = _exactly(self._gamble.stated) - _exactly(np.array([self.value]))
-        if self._likelihood is not None:
-            purchase = purchase * self._likelihood.exact
+        rows, stakes, price, likelihood = self._proof
+        lines, total = _bets(self._space, rows, stakes)
+        purchase = (self._gamble.exact - read(price)) * (1 if likelihood is None else likelihood.exact)
         if not lines:
             return [f"{opening} never loses."]
         return [
             f"{opening} never pays less than bets already accepted:",
-            outcome_table(self._space, [*lines, ("together", total), ("the purchase", purchase)]),
+            outcome_table(self._space, [*lines, ("together", total), ("the trade", purchase)]),
         ]
 
 
@@ -155,10 +163,10 @@ class LooseBound(Reported):
     explanation: Explanation = field(repr=False)
 
     def _report(self) -> Report:
-        rows = self.explanation._rows
-        selling = rows is not None and rows.flipped[self.row]
+        proof = self.explanation._proof
+        selling = proof is not None and proof.rows.flipped[self.row]
         price = show(-self.value if selling else self.value, 12)
-        return self.explanation._proof(f"{'Selling' if selling else 'Buying'} the gamble for {price}")
+        return self.explanation._argument(f"{'Selling' if selling else 'Buying'} the gamble for {price}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,14 +185,10 @@ class Counterexample(Reported):
         ]
 
 
-def _exactly(values: Array) -> Array:
-    return Numbers(to_floats(values), values.astype(object)).exact
-
-
 def _bets(space: Space, rows: Rows, stakes: Array) -> tuple[list[tuple[str, Array]], Array]:
     """A line for each staked row, and their total."""
     staked = np.flatnonzero(stakes)
-    gains = rows[staked].exact_gains() * _exactly(stakes[staked])[:, None]
+    gains = rows[staked].exact_gains() * np.array([read(stake) for stake in stakes[staked]], dtype=object)[:, None]
     titles = (f"{show(stakes[i], 12)} x [{describe_row(space, rows, i)}]" for i in staked.tolist())
     return list(zip(titles, gains, strict=True)), gains.sum(axis=0)
 

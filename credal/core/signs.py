@@ -44,8 +44,11 @@ def expected_terms(minimum: Minimum, terms: Array) -> Array:
     return np.asarray(np.einsum("ij,ij->i", terms, to_floats(minimum.pmfs)))
 
 
-def staked_terms(model: BeliefModel, minimum: Minimum) -> Array | float:
-    """The size of the terms of the rows that prove each minimum, through which their rounding reaches it."""
+def staked_terms(model: BeliefModel, minimum: Minimum, mass: float = 1.0) -> Array | float:
+    """The size of the terms of the rows that prove each minimum, through which their rounding reaches it.
+
+    After conditioning, `mass` is that of the whole space in units of the event's.
+    """
     if minimum.stakes is None or minimum.pmfs is None or not model._tolerance:
         return 0.0
     rows, _ = model._staked()
@@ -53,4 +56,4 @@ def staked_terms(model: BeliefModel, minimum: Minimum) -> Array | float:
         return 0.0
     cone, pmfs = rows.cone, to_floats(minimum.pmfs)
     stakes = to_floats(minimum.stakes) / cone.scales
-    return np.asarray(np.einsum("ij,ij->i", stakes @ cone.sizes, pmfs) + stakes @ cone.offset_sizes)
+    return np.asarray(np.einsum("ij,ij->i", stakes @ cone.sizes, pmfs) + mass * stakes @ cone.offset_sizes)

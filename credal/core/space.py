@@ -41,14 +41,17 @@ class Space(Cached):
 
     def __init__(self, labels: SpaceLike) -> None:
         self._listed: Sequence[Any]
-        if isinstance(labels, int | np.integer) and not isinstance(labels, bool):
+        labels = _plain(labels[()] if isinstance(labels, np.ndarray) else labels)
+        if isinstance(labels, Space):
+            self._listed, self.size, self.factors, self.names = labels.labels, labels.size, labels.factors, labels.names
+        elif isinstance(labels, int) and not isinstance(labels, bool):
             self._listed, self.size = range(labels), int(labels)
         elif isinstance(labels, set | frozenset):
             raise CredalError("a space has an order, and a set has none: give the labels as a list.")
         elif isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
             raise CredalError(f"a space is a list of labels or a number of outcomes, not {labels!r}.")
         else:
-            self._listed = tuple(label.item() if isinstance(label, np.generic) else label for label in labels)
+            self._listed = tuple(map(_plain, labels))
             self.size = len(self._listed)
             self._check_labels()
         if self.size < 1:
@@ -227,6 +230,11 @@ class _Product(Space):
             return f"{self.factors[0]!r}.power({len(self.factors)})"
         parts = (f"{name}=[{factor._summary()}]" for name, factor in zip(self.names, self.factors, strict=True))
         return f"Space.product({', '.join(parts)})"
+
+
+def _plain(label: Any) -> Any:
+    """numpy's numbers and text as Python's, which print better."""
+    return label.item() if isinstance(label, np.generic) and label.dtype.kind in "biufU" else label
 
 
 @cache

@@ -16,7 +16,7 @@ from credal.solvers.progress import track
 MOST_RAYS = 100_000
 MOST_WORDS = 10_000_000
 """The room for all rays together, in words of 64 bits."""
-MOST_PAIRS = 4_000_000_000
+MOST_STEPS = 5_000_000_000
 KEPT_BITS = 160
 
 
@@ -65,7 +65,7 @@ class _Description:
         self.rough = _rough(self.rays)
         self.incidence = ~np.eye(len(self.rays), dtype=bool)
         self.dimension = len(self.rays)
-        self.most, self.pairs, self.forgiving = most, 0, False
+        self.most, self.steps, self.forgiving = most, 0, False
 
     def _signs(self, vectors: Array, rough: Array, halfspace: Halfspace) -> Array:
         row = np.array(halfspace.row, dtype=object)
@@ -135,9 +135,7 @@ class _Description:
 
     def _edges(self, inside: Array, outside: Array, count: int, most: int) -> tuple[Array, Array]:
         """The adjacent pairs of rays, one from each side. With `count` rays kept, they may come to `most`."""
-        self.pairs += len(inside) * len(outside)
-        if self.pairs > MOST_PAIRS:
-            raise _too_large(f"{MOST_PAIRS:,} pairs of rays compared")
+        self._spend(len(inside) * len(outside))
         found = [np.zeros((2, 0), np.intp)]
         for pairs in self._adjacent(inside, outside):
             found.append(pairs)
@@ -146,6 +144,11 @@ class _Description:
                 raise _too_large(f"{most:,} of this size at any step")
         inner, outer = np.hstack(found)
         return inner, outer
+
+    def _spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > MOST_STEPS:
+            raise _too_large(f"{MOST_STEPS:,} steps of comparing rays")
 
     def _adjacent(self, inside: Array, outside: Array) -> Iterator[Array]:
         """Two rays are adjacent if no third lies on every halfspace that they share."""
@@ -160,7 +163,7 @@ class _Description:
             # A simple ray's halfspaces are independent, so sharing all but one of them is enough.
             adjacent = simple[inner] | simple[outer]
             unsure = np.flatnonzero(~adjacent)
-            self.pairs += 1000 * len(unsure)
+            self._spend(len(unsure) * self.dimension * (40 + len(numeric) // 200))
             if len(unsure):
                 shared = _bitsets(self.incidence[inner[unsure]] & self.incidence[outer[unsure]])
                 adjacent[unsure] = [_only_two(bits, holders, len(numeric)) for bits in shared]

@@ -16,10 +16,10 @@ from credal.solvers import compiler
 from credal.solvers.arrays import Array, sum_error
 from credal.solvers.certificate import NEAR, Evidence, certify
 from credal.solvers.cone import Cone
+from credal.solvers.threads import abandonment
 
 _OPTIONS = {
     "output_flag": False,
-    "presolve": "off",
     "primal_feasibility_tolerance": 1e-10,
     "dual_feasibility_tolerance": 1e-10,
     "small_matrix_value": 1e-12,
@@ -67,6 +67,11 @@ def _pose(cone: Cone, weights: Array) -> Any:
     for option, value in _OPTIONS.items():
         solver.setOptionValue(option, value)
     solver.setOptionValue("simplex_iteration_limit", 100 * (height + width))
+    # Presolve usually costs more than it saves, but it turns rows on single outcomes into bounds.
+    solver.setOptionValue("presolve", "on" if cone.is_sparse and (np.diff(matrix.indptr) == 1).mean() > 0.25 else "off")
+    if cone.is_sparse:
+        abandoned = abandonment()
+        solver.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(abandoned.is_set()))
     solver.addVars(width, np.zeros(width), np.full(width, np.inf))
     lower, upper = np.append(lower, totals), np.append(np.full(cone.height, np.inf), totals)
     solver.addRows(height, lower, upper, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data)

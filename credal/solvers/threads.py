@@ -44,8 +44,25 @@ def run_blocks(work: Callable[[slice], object], count: int, seconds_each: float)
 
 def _delegate(work: Callable[[slice], object], blocks: list[slice]) -> None:
     """Only wait, because this thread would not hear Ctrl-C inside a long compiled call."""
-    for _ in track(_pool().map(work, blocks), len(blocks), "Solving"):
-        pass
+    abandoned = threading.Event()
+
+    def run(block: slice) -> None:
+        _local.abandoned = abandoned
+        try:
+            work(block)
+        finally:
+            del _local.abandoned
+
+    try:
+        for _ in track(_pool().map(run, blocks), len(blocks), "Solving"):
+            pass
+    finally:
+        abandoned.set()
+
+
+def abandonment() -> threading.Event:
+    """An event that is set once nobody waits for the block that this thread works on."""
+    return getattr(_local, "abandoned", None) or threading.Event()
 
 
 def _share(work: Callable[[slice], object], blocks: deque[slice]) -> None:

@@ -57,6 +57,9 @@ def test_every_form_of_an_event_means_the_same(event):
 
 def test_batches_keep_their_shape_and_index(solver):
     assert BELIEF.lower(np.tile([10, 0, -20], (2, 4, 1))) == pytest.approx(np.full((2, 4), -6))
+    gambles = np.random.default_rng(0).normal(size=(3, 4, 5)).T
+    assert BELIEF.lower(gambles) == pytest.approx(BELIEF.lower(gambles.copy()))
+    assert BELIEF.upper(sparse.coo_array(np.eye(3))) == pytest.approx([0.5, 0.8, 0.4])
     assert BELIEF.lower(np.zeros((0, 3))).shape == (0,)
     assert BELIEF.upper([PICNIC, {"sun"}, [1, 1, 1]]) == pytest.approx([5, 0.5, 1])
     assert BELIEF.upper(pd.DataFrame([PICNIC], index=["picnic"])).to_dict() == pytest.approx({"picnic": 5})
@@ -84,6 +87,11 @@ def test_models_copy_their_input_and_keep_no_functions():
     gamble[:] = 0
     model = pickle.loads(pickle.dumps(cr.LowerPrevision(3, assessments).map(lambda x: x > 1)))
     assert model.upper({True}) == 0.25
+
+
+def test_levels_named_after_factors_are_matched_by_name():
+    gamble = pd.Series([0, 1, 2, 3], pd.MultiIndex.from_product([[0, 1], [0, 1]], names=["b", "a"]))
+    assert cr.CredalSet(cr.Space.product(a=2, b=2), [{(1, 0)}]).lower(gamble) == 1
 
 
 def test_product_outcomes_pickle():
@@ -134,6 +142,9 @@ def test_product_outcomes_pickle():
         (lambda: cr.CredalSet(SKY, []), "at least one"),
         (lambda: cr.Space(["a", "b", "a"]), "'a' is repeated"),
         (lambda: cr.Space({"a", "b"}), "order"),
+        (lambda: (Pr("sun") >= 0.2) & (Pr("sun") <= 0.5), "in a list"),
+        (lambda: cr.LowerPrevision(SKY, [1e300 * E([1e300, 0, 0]) >= 1]), "out of range"),
+        (lambda: cr.LowerPrevision(SKY, [E(np.eye(3)) >= pd.Series(0.1, SKY[::-1])]), "another order"),
         (lambda: cr.Space(0), "at least one"),
         (lambda: cr.LowerPrevision(cr.Space(2).power(40)), "can be listed"),
     ],

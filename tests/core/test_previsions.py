@@ -1,3 +1,4 @@
+import itertools
 import pickle
 from fractions import Fraction
 
@@ -173,3 +174,36 @@ def test_conversion_lists_nothing():
     assert model.to_credal_set().to_desirable_gambles().lower(np.arange(60)) == close(14.5)
     with pytest.raises(cr.TooLargeError, match="limit"):
         _ = model.to_credal_set().vertices
+
+
+def test_listed_rows_remember_an_observation():
+    updated = cr.LowerPrevision(3, [cr.Pr(0) == 1]).given({0, 1})
+    for model in (rebuilt(updated.to_lower_prevision()), (updated & cr.LowerPrevision(3)).corrected()):
+        assert model.given({1, 2}).lower({1}) == 1
+    assert not (updated & cr.LowerPrevision(3, [cr.Pr(2, given={1, 2}) >= 0.5])).avoids_partial_loss()
+
+
+def test_a_small_marginal_of_a_model_with_countless_vertices():
+    model = cr.LowerPrevision(30, [cr.E(np.eye(30)).between("1/60", "3/60")], exact=True)
+    vertices = model.map(lambda x: x % 3).to_credal_set().vertices
+    assert sorted(map(tuple, 6 * vertices)) == sorted(itertools.permutations([1, 2, 3]))
+    assert (model | model.corrected()).is_equivalent(model)
+
+
+def test_pooling_a_hull_lists_no_facets():
+    pmfs = np.random.default_rng(0).dirichlet(np.ones(20), 100)
+    hull = cr.CredalSet(20, pmfs)
+    pooled = hull & cr.LowerPrevision(20, [cr.Pr(0, given={0, 1}) >= 0.3])
+    assert pooled.given({0, 1}).lower({0}) == close(0.3)
+    verdict = (hull & cr.LowerPrevision(20, [cr.Pr(0) >= 0.9])).avoids_sure_loss()
+    assert not verdict
+    assert verdict.witness.gains.max() < 0
+
+
+def test_long_chains_of_derived_models_stay_shallow():
+    model = cr.CredalSet(2, [[0.25, 0.75]])
+    for _ in range(600):
+        model = model.map(lambda x: 1 - x, space=2)
+    for _ in range(600):
+        model = model.to_credal_set().to_lower_prevision()
+    assert model.lower({0}) == 0.25

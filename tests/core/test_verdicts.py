@@ -139,3 +139,16 @@ def test_a_row_may_span_more_than_floats_can(solver):
     model = cr.LowerPrevision(3, [E([1, "1e-400", 0]).between(0.2, 0.5), E([0, 1, -1]) >= 0], exact=True)
     assert model.is_coherent()
     assert model.upper({0}) < Fraction(1, 2)
+
+
+def test_an_attaining_pmf_belongs_to_the_model(solver):
+    pmf, gambles = np.array([1, 2**0.5, np.pi]) / (1 + 2**0.5 + np.pi), np.array([[1, 2, 3], [3, 1, 2], [2, 0, 7]])
+    for model in (cr.LowerPrevision(3, [Pr(0) == 1e-9]), cr.LowerPrevision(3, [E(gambles) == gambles @ pmf])):
+        for gamble in [*np.eye(3), [1, 2, 3]]:
+            assert model.explain(gamble).pmf in model.to_credal_set()
+            assert model.explain(gamble).value == model.lower(gamble)
+
+
+def test_a_long_argument_needs_every_row():
+    stakes = cr.LowerPrevision(200, [E(np.eye(200)) >= 0.01]).avoids_sure_loss().witness.stakes
+    assert sorted(stakes) == [0] * 99 + [1] * 101
