@@ -124,7 +124,9 @@ class Numbers(Cached):
     def _holds_rounded(self) -> bool:
         if self.originals is not None:
             return any(isinstance(x, float) and read_float(x)[1] for x in self.originals.flat)
-        return any(read_float(x)[1] for x in self.floats[~is_short(self.floats)])
+        # Among computed numbers, one of the first few is nearly always rounded.
+        blocks = (self.floats.flat[:16], self.floats)
+        return any(read_float(x)[1] for block in blocks for x in block[~is_short(block)])
 
     def rounding_of_sum(self, count: int) -> float:
         """How far from one these numbers may sum, if they are a pmf on `count` outcomes computed in floats."""

@@ -92,8 +92,11 @@ class Pmfs(Numbers):
         if not self.raw.tolerance:
             return 0.0
         rows = self.raw.floats.reshape(-1, self.shape[-1])
-        single = Numbers(rows[is_single(rows).all(axis=1)] if self.raw.originals is None else rows[:0])
-        return max(self.raw.tolerance, single.rounding_of_sum(rows.shape[1]))
+        for block in (rows[:16], rows) if self.raw.originals is None else ():
+            block = block[is_single(block[:, 0])]
+            if (single := Numbers(block[is_single(block).all(axis=1)])).tolerance:
+                return max(self.raw.tolerance, single.rounding_of_sum(rows.shape[1]))
+        return self.raw.tolerance
 
 
 def _sums(masses: Array) -> Array:
