@@ -3,13 +3,14 @@
 import itertools
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize, sparse, special
 
 import credal as cr
 from benchmarks.harness import Job, Peer
 
 
 def by_evolution(gambles, counts, vectors, s=2):
+    """Asked for nine digits too: by default it stops at two."""
     factorials, columns = special.factorial(np.arange(vectors.max() + 1)), np.arange(len(counts))
 
     def prevision(mean, gamble):
@@ -18,7 +19,10 @@ def by_evolution(gambles, counts, vectors, s=2):
         weights = table[columns, vectors].prod(axis=1)
         return weights @ gamble / weights.sum()
 
-    return [optimize.differential_evolution(prevision, [(0, 1)] * len(counts), (g,), rng=0).fun for g in gambles]
+    return [
+        optimize.differential_evolution(prevision, [(0, 1)] * len(counts), (g,), rng=0, tol=1e-9, maxiter=300).fun
+        for g in gambles
+    ]
 
 
 def by_sequences(pmfs, draws, data):
@@ -41,7 +45,7 @@ def updating(rng, draws, listed):
     listing = update(lambda: cr.Exchangeable(cr.CredalSet(space, pmfs)))
     yield Job(f"Update {draws} draws, 10 pmfs", listing, peers, "10x" if listed else "1 s")
     if not listed:
-        floors, chances = [cr.E(np.eye(len(space))) >= pmfs[0] / 2], rng.dirichlet([3, 3, 3], 10)
+        floors, chances = [cr.E(sparse.eye_array(len(space))) >= pmfs[0] / 2], rng.dirichlet([3, 3, 3], 10)
         for name, build in {
             "a bound on each urn": lambda: cr.Exchangeable(cr.LowerPrevision(space, floors)),
             "linear-vacuous": lambda: cr.Exchangeable(cr.LinearVacuous(space, pmfs[0], 0.1)),
@@ -62,6 +66,7 @@ def jobs(rng, size):
         ("random gamble", rng.normal(size=(1, len(vectors))), "0.1 s, 10x"),
         ("20 random gambles", rng.normal(size=(20, len(vectors))), "2 s, 10x"),
         ("optimum inside the simplex", ((vectors - central) ** 2).sum(axis=1)[None], "1 s, 10x"),
+        ("the same, not convex", np.abs(vectors - central).max(axis=1)[None], "1 s, 10x"),
         ("ridge of optima", (vectors[:, :3].sum(axis=1) - central[:3].sum())[None] ** 2, "1 s, 10x"),
     ]:
         peer = Peer(lambda gambles=gambles: by_evolution(gambles[:1], counts, vectors), 1 / len(gambles))

@@ -44,9 +44,8 @@ def _counted(categories: Space, data: Any) -> Iterable[tuple[Any, Any]]:
     if isinstance(data, Mapping):
         return data.items()
     if is_pandas(data, "Series"):
-        return (
-            data if _holds_counts(categories, data) else data.value_counts(dropna=False).loc[lambda n: n > 0]
-        ).items()
+        counts = data if _holds_counts(categories, data) else data.value_counts(dropna=False).loc[lambda n: n > 0]
+        return list(counts.items())
     if is_pandas(data, "DataFrame"):
         if not categories.names or set(categories.names) - set(data.columns):
             raise CredalError(

@@ -135,7 +135,7 @@ class DirichletCounts(BeliefModel):
         # As a parameter tends to zero, c balls of its colour weigh as the parameter divided by c.
         empty = grid.vectors[:, urn == 0]
         orders = (empty > 0).sum(axis=1)
-        pmfs = urn_pmfs(grid, np.where(urn == 0, Fraction(1), urn)[None], 1)
+        pmfs = urn_pmfs(grid, (urn + indicator(urn == 0, exact=True))[None], 1)
         joint = (pmfs.exact if exact else pmfs.floats)[0] * likelihood * (orders == orders[likelihood > 0].min())
         joint = joint / np.maximum(empty, 1).astype(joint.dtype).prod(axis=1)
         return np.asarray(joint / joint.sum())
@@ -153,7 +153,7 @@ def _scales(rows: Array) -> Array:
     """For each row, a number close to its largest size, by which it can be divided without rounding."""
     largest = np.abs(rows).max(axis=1)
     if is_exact(rows):
-        return np.where(largest == 0, Fraction(1), largest * Fraction(1))
+        return np.asarray(largest + indicator(largest == 0, exact=True))
     return np.asarray(np.ldexp(1.0, np.frexp(to_floats(largest))[1] - 1))
 
 

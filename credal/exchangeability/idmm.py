@@ -1,6 +1,7 @@
 """The imprecise Dirichlet-multinomial model."""
 
 import copy
+import math
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -151,8 +152,6 @@ class IDMM(BeliefModel):
         >>> round(low, 4), round(high, 4)
         (0.0036, 0.7096)
         """
-        from scipy.special import betainccinv, betaincinv
-
         mask, confidence = as_event(self.space, event), Numbers.of(level, "level")
         if confidence.shape or not 0 < confidence.exact.item() < 1:
             raise CredalError(f"level is a number strictly between 0 and 1, such as 0.95, not {level!r}.")
@@ -161,12 +160,21 @@ class IDMM(BeliefModel):
         hits = sum(self._observed[z] for z in np.flatnonzero(mask))
         misses, s, tail = sum(self._observed) - hits, self._s, float((1 - confidence.exact.item()) / 2)
         return Bounds(
-            float(betaincinv(float(hits), float(misses + s), tail)) if hits else 0.0,
-            float(betainccinv(float(hits + s), float(misses), tail)) if misses else 1.0,
+            _beta_quantile(hits, misses + s, tail, upper=False) if hits else 0.0,
+            _beta_quantile(hits + s, misses, tail, upper=True) if misses else 1.0,
         )
 
     def __repr__(self) -> str:
         return f"<IDMM with s = {show(self._s)} after {sum(self._observed):,} draws from {self.space!r}>"
+
+
+def _beta_quantile(a: Fraction | int, b: Fraction | int, tail: float, upper: bool) -> float:
+    from scipy import special
+
+    if min(a, b) > 10**12:  # The normal limit is then right to twelve digits, and the general routine is not.
+        spread = float(special.ndtri(tail)) * math.sqrt(a * b / (a + b) ** 3)
+        return float(a / (a + b)) + (-spread if upper else spread)
+    return float((special.betainccinv if upper else special.betaincinv)(float(a), float(b), tail))
 
 
 class _Predictive(Exchangeable):

@@ -7,6 +7,7 @@ import numpy as np
 
 from credal.core.credal_set import CredalSet
 from credal.core.gambles import as_gamble, as_rows
+from credal.core.model import Extension
 from credal.core.numbers import Numbers
 from credal.core.pmfs import Pmfs
 from credal.core.space import Space, SpaceLike, as_space
@@ -52,7 +53,23 @@ def multinomial(categories: SpaceLike, draws: int, pmfs: Any, *, exact: bool = F
     """
     urns = CountSpace(categories, draws)
     chances = Pmfs.checked(as_rows(urns.categories, pmfs, "pmf"), "pmf {}".format)
-    return envelope(urns, chances, 0, exact)
+    return _Independent(urns, chances, exact)
+
+
+class _Independent(Exchangeable):
+    """Independent draws stay so when some are dropped or observed."""
+
+    def __init__(self, space: CountSpace, pmfs: Pmfs, exact: bool) -> None:
+        super().__init__(envelope(space, pmfs, 0, exact).counts)
+        self._chances = pmfs
+
+    def _first(self, draws: int) -> Exchangeable:
+        return _Independent(CountSpace(self.categories, draws), self._chances, self.exact)
+
+    def _after(self, sample: list[int], extension: Extension) -> Exchangeable:
+        if self._chances.floats[:, np.array(sample) > 0].all():
+            return self._first(self.draws - sum(sample))
+        return super()._after(sample, extension)
 
 
 def dirichlet_multinomial(categories: SpaceLike, draws: int, alphas: Any, *, exact: bool = False) -> Exchangeable:

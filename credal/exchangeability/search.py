@@ -55,11 +55,38 @@ def least(form: Array, grid: Lattice) -> tuple[Any, Array]:
     """The minimum, and a point at or towards which it is reached."""
     exact = is_exact(form)
     form, grid = _without_common_factor(form, grid)
-    kept = undominated(form, grid, 0 if exact else GAP / (4 * grid.width * (grid.total + 1)))
+    slack = 0 if exact else GAP / (4 * grid.width * (grid.total + 1))
+    kept = undominated(form, grid, slack)
     face, on_face = grid.face(kept)
+    form, corners = _chamber(form[:, on_face], face, slack)
+    value, weights = (_search_exactly if exact else _search)(form, face)
     point = zeros(grid.width, exact)
-    value, point[kept] = (_search_exactly if exact else _search)(form[:, on_face], face)
+    point[kept] = weights @ corners
     return value, point
+
+
+def _chamber(form: Array, grid: Lattice, slack: float) -> tuple[Array, Array]:
+    """The cell in which interchangeable coordinates descend. By symmetry it holds a minimum."""
+    exact, groups = is_exact(form), list[list[int]]()
+    ends, corners = form[:, grid.corners, None], indicator(np.eye(grid.width, dtype=bool), exact)
+
+    def interchangeable(i: int, j: int) -> bool:
+        if not _no_higher(ends[:, [i, j]], ends[:, [j, i]], slack).all():
+            return False
+        swap = np.arange(grid.width)
+        swap[[i, j]] = j, i
+        return bool(_no_higher(form[:, grid.positions(grid.vectors[:, swap])], form, slack))
+
+    for j in range(grid.width):
+        if not (group := next((group for group in groups if interchangeable(group[0], j)), [])):
+            groups.append(group)
+        group.append(j)
+    for group in groups:
+        for count, (i, j) in enumerate(itertools.pairwise(group), 2):
+            share = Fraction(1, count) if exact else 1 / count
+            form = grid.along(form, i, j, subdivision(share, grid.total))
+            corners[j] = corners[i] * (1 - share) + corners[j] * share
+    return form, corners
 
 
 def _without_common_factor(form: Array, grid: Lattice) -> tuple[Array, Lattice]:
@@ -78,7 +105,7 @@ def undominated(form: Array, grid: Lattice, slack: float) -> Array:
     """The corners that a minimum needs. One can go if moving counts from it to another never raises a coefficient."""
     kept = np.ones(grid.width, bool)
     if not grid.total:
-        return np.arange(grid.width) == 0
+        return np.asarray(np.arange(grid.width) == 0)
     lines = form[:, grid.above(grid.total - 1)]
     # A few lines rule out most pairs.
     glimpse = lines[..., :: 1 + lines.shape[-1] // 16]
@@ -187,7 +214,7 @@ def _search(form: Array, grid: Lattice) -> tuple[float, Array]:
             frontier.offer(*_polish(form, grid, frontier.point))
             polished = frontier.value
         # Cells would take very long to cover a ridge of minima, but convexity settles it at once.
-        if splits > 64 and curvature is None:
+        if curvature is None and (splits > 64 or frontier.point.all()):
             curvature = _concavity(form, grid)
         if curvature is not None and curvature < GAP / 2 and _descent(form[0], grid, frontier.point) < GAP / 2:
             break
@@ -196,7 +223,7 @@ def _search(form: Array, grid: Lattice) -> tuple[float, Array]:
 
 def _concavity(form: Array, grid: Lattice) -> float:
     """How far a polynomial can fall below its tangent planes: its Hessian is an average of second differences."""
-    if len(form) > 1 or grid.size * grid.width**2 > MOST_STORED // 8:
+    if len(form) > 1 or grid.total < 2 or grid.size * grid.width**2 > MOST_STORED // 8:
         return math.inf
     hessians = form[0, grid.above(grid.total - 1)[:, grid.above(grid.total - 2)]].T
     centring = np.eye(grid.width) - 1 / grid.width

@@ -11,7 +11,7 @@ from credal.symmetry.images import codes
 
 def _scramble(keys: Array) -> Array:
     keys = (keys.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    return (keys ^ keys >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
+    return np.asarray((keys ^ keys >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9))
 
 
 def is_symmetric(polytope: Polytope, generators: Array) -> bool:

@@ -18,7 +18,7 @@ from credal.core.signs import accepts
 from credal.core.space import Space
 from credal.errors import CredalError, NotPolyhedralError, TooLargeError
 from credal.solvers.arrays import Array, Number, indicator, is_exact, to_floats
-from credal.solvers.programs import generic_gamble
+from credal.solvers.cone import generic_gamble
 from credal.solvers.progress import track
 from credal.symmetry.automorphisms import is_symmetric
 from credal.symmetry.images import Orbit, codes, pushed, unlisted_images

@@ -22,8 +22,7 @@ from credal.core.rows import Rows
 from credal.core.space import Space
 from credal.errors import SureLossError, TooLargeError
 from credal.solvers.arrays import ZERO, Array, indicator, is_exact, to_floats, zeros
-from credal.solvers.cone import Infeasible, Minimum, is_faint
-from credal.solvers.programs import generic_gamble
+from credal.solvers.cone import Infeasible, Minimum, generic_gamble, is_faint
 from credal.symmetry.deferred import Deferred
 
 MOST_CHANCES = 2 * 10**6

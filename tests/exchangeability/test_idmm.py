@@ -90,7 +90,7 @@ def test_credible_intervals():
     assert after((7, 13), s=1).credible_interval(0) == pytest.approx(tuple(stats.binomtest(7, 20).proportion_ci()))
     assert [after((0, 3)).credible_interval(event) for event in (set(), {0, 1})] == [(0, 0), (1, 1)]
     assert after((0, 3)).credible_interval(0).lower == 0 and after((0, 3)).credible_interval(1).upper == 1
-    assert after((10**12, 10**12)).credible_interval(0).upper == pytest.approx(0.5 + 1.96 * 0.5 / 2e12**0.5, abs=1e-10)
+    assert after((2 * 10**18,) * 2).credible_interval(0) == pytest.approx((0.5 - 4.9e-10, 0.5 + 4.9e-10), abs=1e-13)
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -111,6 +111,30 @@ def test_interior_optimum_in_six_categories():
     model = after([1] * 6).predict(10).counts
     gamble = (model.space.vectors**2).sum(axis=1)
     assert model.lower(gamble) == pytest.approx(pmfs_at([1 / 6] * 6, [1] * 6, 10)[0] @ gamble, rel=1e-13)
+
+
+def test_a_ridge_of_minima_that_no_pooling_removes():
+    model = after([1] * 6).predict(10).counts
+    scores, squares = model.space.vectors @ np.arange(6), model.space.vectors @ np.arange(6) ** 2
+    # The second term is unbiased for the variance of the total, which leaves a squared bias that can vanish.
+    gamble = (scores - 23) ** 2 - 2.5 * (squares - scores**2 / 10)
+    assert model.lower(gamble) == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize(("k", "draws"), [(8, 8), (20, 4)])
+def test_birthdays_most_likely_differ_under_the_uniform_prior(k, draws):
+    model = cr.IDMM(k).predict(draws).counts
+    differ = model.space.vectors.max(axis=1) == 1
+    assert model.upper(differ) == pytest.approx(pmfs_at([1 / k] * k, [0] * k, draws)[0] @ differ, rel=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_symmetric_gambles_may_have_asymmetric_optima(seed):
+    model = after((1, 1, 1 + seed % 2), 6).predict(6).counts
+    gamble = np.random.default_rng(seed).normal(size=7)[model.space.vectors].sum(axis=1)
+    why = model.explain(gamble)
+    assert why.value == pytest.approx(by_grid(gamble, (1, 1, 1 + seed % 2), 6, 6), abs=1e-8)
+    assert why.pmf @ gamble == pytest.approx(why.value, abs=1e-12)
 
 
 def test_representation_invariance():
@@ -179,6 +203,6 @@ def test_limits(monkeypatch):
         _ = after((1, 1)).predict(2).counts.to_credal_set().vertices
     with pytest.raises(cr.TooLargeError, match="Pool"):
         cr.IDMM(30).predict(100).counts.lower(sum)
-    monkeypatch.setattr(search, "MOST_SPLITS", 3)
+    monkeypatch.setattr(search, "MOST_SPLITS", 1)
     with pytest.raises(cr.TooLargeError, match="is between"):
         after((1, 1, 0)).predict(3).counts.upper({(1, 1, 1)})

@@ -42,6 +42,9 @@ def test_sampling_models():
     assert urn.bounds({(0, 0, 1, 2, 1)}) == (F(1, 30), F(1, 30))
     assert (10 * urn.marginal(2).counts.lower(np.eye(6))).tolist() == [1, 4, 2, 1, 2, 0]
     assert cr.multiple_hypergeometric(2, [2, 2], exact=True).marginal(2).lower({(0, 1)}) == F(1, 3)
+    coins = cr.multinomial(2, 4, [[0.25, 0.75], [0.5, 0.5], [1, 0]], exact=True)
+    for data, extension in itertools.product(([0], [1, 0]), ("natural", "regular")):
+        assert coins.observe(data, extension).is_equivalent(cr.Exchangeable(coins.counts).observe(data, extension))
     prior = cr.dirichlet_multinomial(3, 5, [0.5, 1, 2], exact=True)
     posterior = cr.dirichlet_multinomial(3, 2, [2.5, 1, 3], exact=True)
     assert prior.observe([0, 2, 0]).counts.is_equivalent(posterior.counts)
