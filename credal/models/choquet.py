@@ -13,6 +13,7 @@ from credal.models.capacities import Capacity
 from credal.models.parameters import as_integers, over, rounded
 from credal.solvers.arrays import Array, is_exact
 from credal.solvers.cone import Minimum
+from credal.solvers.filling import integrate
 
 MOST_OUTCOMES_AS_EVENTS = 10
 """Up to here, bounds on events define a model more cheaply than auxiliary variables do."""
@@ -79,18 +80,6 @@ class TwoMonotone(BeliefModel):
             return None
         capacity = self._capacity()
         return capacity.rows(capacity.binding_events())
-
-
-def integrate(gambles: Array, order: Array, masses: Array, attain: bool, unit: Array | int = 1) -> Minimum:
-    """The Choquet integral, from the masses that a capacity gives the outcomes when they are taken in this order."""
-    values = np.einsum("...j,...j->...", np.take_along_axis(gambles, order, axis=-1), masses)
-    pmfs = None
-    if attain:
-        pmfs = np.empty_like(masses)
-        np.put_along_axis(pmfs, order, masses, axis=-1)
-    if is_exact(masses):
-        return Minimum(values, pmfs)
-    return Minimum(values / unit, None if pmfs is None else pmfs / np.asarray(unit)[..., None])
 
 
 def singleton_rows(bounds: Numbers) -> Rows:

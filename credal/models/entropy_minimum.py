@@ -9,8 +9,8 @@ from credal.core.model import BeliefModel
 from credal.core.stack import blocks
 from credal.errors import TooLargeError
 from credal.models.entropy_maximum import GAP, entropy, terms
-from credal.models.filling import Filling
 from credal.solvers.arrays import Array
+from credal.solvers.filling import Filling
 from credal.solvers.progress import track
 
 MOST_ENTRIES_SEARCHED = 10**8

@@ -16,8 +16,8 @@ from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike, as_space
 from credal.core.stack import ModelStack, blocks
 from credal.errors import CredalError, SureLossError
-from credal.models.choquet import integrate, singleton_rows
-from credal.models.filling import Filled, Filling, doubt, float_error, settle
+from credal.models.choquet import singleton_rows
+from credal.models.filling import Filled
 from credal.models.parameters import (
     SHORT_UNIT,
     as_integers,
@@ -29,6 +29,7 @@ from credal.models.parameters import (
 from credal.solvers import compiler
 from credal.solvers.arrays import Array, sum_error, to_floats
 from credal.solvers.cone import Minimum
+from credal.solvers.filling import Filling, doubt, float_error, integrate, settle
 from credal.solvers.progress import track
 from credal.solvers.threads import run_blocks
 
@@ -120,7 +121,7 @@ class ProbabilityIntervals(Filled):
 
     def _in_integers(self) -> Filling:
         (lower, upper), unit = as_integers(np.array([self._lower.exact, self._upper.exact]))
-        return _between(lower[None], upper[None], np.array([unit], dtype=object), 0)
+        return Filling.between(lower[None], upper[None], np.array([unit], dtype=object), 0)
 
     def _in_floats(self) -> Filling:
         return _in_floats(self._lower[None], self._upper[None])
@@ -142,13 +143,6 @@ class ProbabilityIntervals(Filled):
         return Verdict(False, f"the others tighten the bounds for {label_text(label)}.", frozenset([label]))
 
 
-def _between(lower: Array, upper: Array, one: Array, error: Any) -> Filling:
-    """If rounding alone keeps the bounds from holding a pmf, the nearer side is divided by its sum."""
-    widths, least = np.maximum(upper - lower, 0), np.einsum("ij->i", lower)
-    budget = np.minimum(np.maximum(one - least, 0), np.einsum("ij->i", widths))
-    return Filling.of(lower, widths, budget, 0, least + budget, error)
-
-
 def _are_short(lower: Numbers, upper: Numbers) -> Array:
     """Which rows hold only short decimals, whose sums floats can take exactly."""
     short = is_short(lower.floats[:, 0]) & is_short(upper.floats[:, 0])
@@ -162,7 +156,7 @@ def _in_floats(lower: Numbers, upper: Numbers) -> Filling:
     if short.any():
         sides = [np.where(short[:, None], np.rint(side * SHORT_UNIT) / 2**20, side) for side in sides]
         one[short] = SHORT_UNIT / 2**20
-    return _between(sides[0], sides[1], one, np.where(short, 0, float_error(lower.shape[1])))
+    return Filling.between(sides[0], sides[1], one, np.where(short, 0, float_error(lower.shape[1])))
 
 
 def _suspects(lower: Numbers, upper: Numbers) -> Array:
@@ -229,7 +223,7 @@ class IntervalStack(ModelStack):
 
         seconds = 5e-8 * count * width + 1e-9
         if gambles.ndim == 2 and not attain and compiler.pays(seconds * len(self)):
-            from credal.models.kernels import fill_in_order
+            from credal.solvers.filling_kernel import fill_in_order
 
             order = np.argsort(gambles, axis=1)
             payoffs = np.take_along_axis(gambles, order, axis=1)

@@ -17,11 +17,12 @@ from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike
 from credal.errors import CredalError, TooLargeError
 from credal.models.capacities import MOST_OUTCOMES, NOISE, Capacity, members, require_tabulable
-from credal.models.choquet import TwoMonotone, integrate
+from credal.models.choquet import TwoMonotone
 from credal.models.parameters import by_event, tolerance_of
 from credal.solvers import compiler
 from credal.solvers.arrays import Array, indicator, is_exact
 from credal.solvers.cone import Minimum
+from credal.solvers.filling import integrate
 from credal.solvers.progress import track
 from credal.solvers.threads import run_blocks
 

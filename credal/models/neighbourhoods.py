@@ -12,12 +12,13 @@ from credal.core.rows import Rows
 from credal.core.space import SpaceLike
 from credal.errors import CredalError
 from credal.models.choquet import TwoMonotone, singleton_rows
-from credal.models.filling import Filled, Filling, float_error
+from credal.models.filling import Filled
 from credal.models.parameters import as_integers, as_parameter, as_pmf
 from credal.models.random_sets import RandomSet
 from credal.solvers import compiler
 from credal.solvers.arrays import Array, to_float
 from credal.solvers.cone import Minimum
+from credal.solvers.filling import Filling, float_error
 from credal.solvers.threads import run_blocks
 
 WIDE = 32

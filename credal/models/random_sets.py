@@ -13,11 +13,12 @@ from credal.core.polytope import ONE, Form, Polytope, equal
 from credal.core.space import SpaceLike
 from credal.errors import CredalError, TooLargeError
 from credal.models.capacities import Capacity, narrowed, require_tabulable, subset_sums
-from credal.models.choquet import TwoMonotone, integrate
+from credal.models.choquet import TwoMonotone
 from credal.models.parameters import as_integers, by_event
 from credal.solvers import compiler
 from credal.solvers.arrays import Array
 from credal.solvers.cone import Minimum
+from credal.solvers.filling import integrate
 from credal.solvers.threads import run_blocks
 
 MOST_SHARES = 10**6
