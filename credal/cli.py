@@ -7,12 +7,12 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from credal.errors import CredalError
-from credal.table import read_table
-from credal.table.findings import Findings
-from credal.table.saving import save
+
+if TYPE_CHECKING:
+    from credal.table.findings import Findings
 
 ANSWERED, LOSS, BAD_INPUT = 0, 1, 2
 INTERRUPTED, BROKEN_PIPE = 130, 141
@@ -65,9 +65,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command on its arguments, and return the exit status."""
-    arguments = _parser().parse_args(argv)
     try:
-        return _run(arguments)
+        return _run(_parser().parse_args(argv))
     except CredalError as error:
         return _fail(str(error), BAD_INPUT)
     except MemoryError:
@@ -79,6 +78,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    # Imported here, so that Ctrl-C is caught while numpy loads, and --help does not wait for it.
+    from credal.table import read_table
+    from credal.table.findings import Findings
+    from credal.table.saving import save
+
     picture = arguments.plot
     if picture is not None and Path(picture).suffix.lower() not in PICTURES:
         raise CredalError(f"the name of the picture, {picture!r}, must end in one of {', '.join(PICTURES)}.")
@@ -99,7 +103,7 @@ def _run(arguments: argparse.Namespace) -> int:
     return ANSWERED if findings.verdict else LOSS
 
 
-def _draw(findings: Findings, kind: str) -> bytes:
+def _draw(findings: "Findings", kind: str) -> bytes:
     from credal.plot.overview import Answer, render
 
     table = findings.table

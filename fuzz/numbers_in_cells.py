@@ -13,8 +13,8 @@ from credal.table.numerals import Numerals, spell
 
 def check_spelling(number):
     """What is written for a number reads back as that number."""
-    for exact in (False, True):
-        assert read(Numerals([], ",").payoff(spell(number), exact)[0]) == read(number)
+    for strict in (False, True):
+        assert read(Numerals([], ",", strict).payoff(spell(number))[0]) == read(number)
 
 
 def check(data):
@@ -25,9 +25,9 @@ def check(data):
     text = data.decode(errors="replace")
     with contextlib.suppress(CredalError):
         check_spelling(as_number(text, "the text"))
-    numerals = Numerals([text], ";")
+    numerals = Numerals([text], ";", strict=True)
     value, _ = numerals.number(text)
-    assert read(numerals.payoff(text, exact=True)[0]) == value
+    assert read(numerals.payoff(text)[0]) == value
     check_spelling(value)
 
 

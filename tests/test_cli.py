@@ -76,6 +76,16 @@ def test_a_tiny_correction_is_visible(run):
     assert "0.5  0.50000001" in run("-", table="a,b,lower\n1,0,0.5\n1,0,0.50000001")[1]
 
 
+def test_forgiveness_is_announced_and_a_slight_loss_gets_advice(run):
+    table = "a,b,lower\n1,0,0.666666666666667\n0,1,0.333333333333334"
+    status, out, _ = run("-", table=table)
+    assert (status, "relaxed by 9e-13" in out) == (0, True)
+    status, out, _ = run("-", "--exact", table=table)
+    assert (status, "put ~ before" in out) == (1, True)
+    assert run("-", "--exact", table=table.replace("0.6", "~0.6"))[0] == 0
+    assert "~" not in run("-", table=CLASH)[1]
+
+
 def test_names_cannot_command_the_terminal(run):
     out = run("-", table="name,\x1b[2J,b,lower\n[red]\x1b[31m,1,0,0.5")[1]
     assert "\x1b" not in out
@@ -119,7 +129,7 @@ def test_ctrl_c_leaves_no_traceback(run, monkeypatch):
     def interrupted(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(cli, "read_table", interrupted)
+    monkeypatch.setattr("credal.table.read_table", interrupted)
     assert run(PICNIC) == (130, "", "credal: interrupted.\n")
 
 
@@ -137,6 +147,10 @@ def test_any_terminal_encoding_will_do():
     result = in_process("-m", "credal", "-", input=table, environment={"PYTHONIOENCODING": "ascii"})
     assert result.returncode == 0
     assert rb"\u96e8" in result.stdout
+
+
+def test_numpy_loads_only_once_ctrl_c_is_caught():
+    assert b"numpy" not in in_process("-c", "import sys, credal.cli; print(*sys.modules)").stdout.split()
 
 
 def test_a_small_table_loads_no_heavy_library():

@@ -4,11 +4,14 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from credal.core.coherence import loose_rows
 from credal.core.model import Extension
-from credal.core.numbers import show
+from credal.core.numbers import TOLERANCE, show
 from credal.core.report import Report, Reported, label_text, listing
 from credal.core.results import Bounds
+from credal.solvers.arrays import to_floats
 from credal.table.contents import Table
 
 
@@ -48,7 +51,13 @@ class Findings(Reported):
         space = self.table.model.space
         report: Report = [f"Outcomes ({space.size:,}): {listing(map(label_text, space), 12)}"]
         if not self.verdict:
-            return [*report, self.verdict.reason.capitalize(), "", *self.verdict.witness._report()]
+            return [
+                *report,
+                self.verdict.reason.capitalize(),
+                "",
+                *self.verdict.witness._report(),
+                *self._slight_loss(),
+            ]
         count = len(self._loose)
         tightened = f"{count:,} bounds follow" if count > 1 else "1 bound follows"
         report.append(
@@ -56,9 +65,20 @@ class Findings(Reported):
             if count
             else "The assessments are coherent."
         )
+        if (widening := self.table.model._sound_rows.widening) is not None:
+            share = f"{widening.max():.0e} of their size"
+            report.append(f"Rounded numbers clash in their last digits, so the bounds are relaxed by {share}.")
         for part in (self._answered("Assessment", False), self._tightened(), self._answered("Question", True)):
             report += ["", part] if len(part) > 1 else []
         return report
+
+    def _slight_loss(self) -> list[str]:
+        """Advice, if the loss is no more than rounding could cause."""
+        gains = to_floats(self.verdict.witness.gains)
+        staked = to_floats(self.verdict.witness.stakes) @ np.abs(self.table.model._rows.bounds.floats)
+        if gains[gains < 0].max() < -TOLERANCE * staked:
+            return []
+        return ["If so small a loss comes from rounding, write fractions such as 1/3, or put ~ before these bounds."]
 
     def _answered(self, title: str, questions: bool) -> list[list[str]]:
         rows = zip(self.table._lines, *self.answers, strict=True)

@@ -1,16 +1,25 @@
 """A sheet as rows of text, and how errors point into it."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from string import ascii_uppercase
 
 from credal.core.report import label_text
 from credal.errors import CredalError, TooLargeError
 
 RESERVED = frozenset({"name", "lower", "upper", "given"})
+WORD = re.compile(r"[^\W\d_]{2}")
+TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt):?")
+"""What a spreadsheet calls its row of sums."""
+MOST_TITLE_ROWS = 1000
 MOST_BYTES = 2**27
 MOST_CELLS = 2 * 10**7
 MOST_ROWS = 2**20
+
+Row = tuple[int, list[str]]
+"""The number of a row in a spreadsheet, and its cells."""
 
 
 @dataclass(frozen=True)
@@ -44,12 +53,22 @@ def header_score(cells: list[str]) -> int:
     return len(words) if words & {"lower", "upper"} else 0
 
 
-def find_header(rows: Iterable[tuple[int, list[str]]]) -> tuple[int, list[str]] | None:
-    """Consume numbered rows up to the first that has a bound column beside another column."""
-    return next(((n, cells) for n, cells in rows if len(cells) > 1 and header_score(cells)), None)
+def find_header(rows: Iterator[Row]) -> tuple[Row, Iterator[Row]] | None:
+    """The first row that has a bound column beside another column, and the rows below it."""
+    header = next((row for row in islice(rows, MOST_TITLE_ROWS) if len(row[1]) > 1 and header_score(row[1])), None)
+    if header is None:
+        return None
+    # A title such as "Bounds, lower, upper" gives way to a better header just below it.
+    for row in rows:
+        if any(map(str.strip, row[1])):
+            is_better = (header_score(row[1]), len(row[1])) > (header_score(header[1]), len(header[1]))
+            if not is_better or (header_score(row[1]) == 1 and re.search(r"\d", "".join(row[1]))):
+                return header, chain([row], rows)
+            header = row
+    return header, rows
 
 
-def collect(source: str, delimiter: str, header: tuple[int, list[str]], body: Iterable[tuple[int, list[str]]]) -> Grid:
+def collect(source: str, delimiter: str, header: Row, body: Iterable[Row]) -> Grid:
     """A grid of the rows that are not blank."""
     grid = Grid(source, delimiter, *header, [], [])
     for number, cells in body:
@@ -64,7 +83,7 @@ def collect(source: str, delimiter: str, header: tuple[int, list[str]], body: It
 def no_header(source: str) -> CredalError:
     return CredalError(
         f"{source}: no row is a header. A table needs a row such as name,sun,rain,lower,upper: a column for each "
-        "outcome, and one called 'lower' or 'upper', separated by commas, semicolons or tabs."
+        "outcome, and one called just 'lower' or 'upper', separated by commas, semicolons or tabs."
     )
 
 

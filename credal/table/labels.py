@@ -5,7 +5,7 @@ import datetime
 import math
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -14,14 +14,12 @@ import numpy as np
 
 from credal.core.space import Space
 from credal.errors import CredalError
-from credal.table.grid import RESERVED
+from credal.table.grid import RESERVED, TOTAL
 
-# What a spreadsheet would convert on opening (truth values, dates such as "Mar 3", its own escapes) or add (sums).
-_CONVERTED = re.compile(
-    r"(?i)true|false|totals?|sum|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/. ]*\d+|.*x005F_.*"
-)
+# What a spreadsheet would convert on opening: truth values, dates such as "Mar 3", and its own escapes.
+_CONVERTED = re.compile(r"(?i)true|false|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/. ]*\d+|.*x005F_.*")
 _ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)|(?<=x005F)_")
-_FROM_TEXT = {
+_FROM_TEXT: dict[str, Callable[[str], Any]] = {
     "float": float,
     "Decimal": Decimal,
     "date": datetime.date.fromisoformat,
@@ -39,7 +37,8 @@ class _Named(tuple[Any, ...]):
 def name_cell(name: str) -> str:
     """A cell that reads back as this text, and that a spreadsheet neither computes nor converts."""
     plain = name[:1].isalpha() and name.isprintable() and name == name.strip()
-    return name if plain and not _CONVERTED.fullmatch(name) and not _ESCAPE.search(name) else _quoted(repr(name))
+    is_mistaken = _CONVERTED.fullmatch(name) or TOTAL.fullmatch(name) or _ESCAPE.search(name)
+    return name if plain and not is_mistaken else _quoted(repr(name))
 
 
 def label_cells(space: Space) -> list[str]:
@@ -113,7 +112,7 @@ def _value(node: ast.expr) -> Any:
             outcome.names = tuple(str(part.arg) for part in parts)
             return outcome
         case ast.Call(ast.Name(kind), [ast.Constant(str(text))], []) if kind in _FROM_TEXT:
-            return _FROM_TEXT[kind](text)  # type: ignore[operator]
+            return _FROM_TEXT[kind](text)
     value = ast.literal_eval(node)
     repr(value)  # Refuses an integer too long to print.
     return value

@@ -26,8 +26,11 @@ _DATE = re.compile(
 )
 _ROUNDED = re.compile(r"~([^()~]*)(?:\((\d+(?:\.\d+)?(?:e-\d+)?)\))?")
 _MONEY = re.compile(r"([+-]?)([$£€¥₹₩]) ?(.*)|(.*?) ?([$£€¥₹₩])")
-_SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
+_SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}\N{FRACTION SLASH}", "--'/")
 _WIDE = re.compile("[\xa0\u2009\u202f\uff01-\uff5e]")
+_VULGAR = re.compile(" ?([¼-¾⅐-⅞])")
+_TYPED = re.compile(r"(?=\d{15,16}$)\d*(0{9}|9{9})\d*|\d*(0{9}1|9{10})")
+"""The digits of a short decimal that a person has nudged, as in 0.500000000000001 or 0.9999999999999999."""
 _WIDE_ENOUGH = Context(prec=40)
 
 
@@ -38,23 +41,26 @@ def is_printed_float(text: str) -> bool:
 
 
 def _shows_float(text: str, digits: str) -> bool:
-    if not 15 <= len(digits) <= 19 or (len(digits) == 15 and digits.startswith("9" * 12)):
-        return False  # The second is how one writes the complement of a rare event.
+    if not 15 <= len(digits) <= 19 or _TYPED.fullmatch(digits):
+        return False
     return f"{abs(float(text)):.{len(digits) - 1}e}".replace(".", "").startswith(digits)
 
 
 class Numerals:
-    """Reads the numbers of one table. Its unambiguous cells settle whether ``1,500`` has a decimal comma."""
+    """Reads the numbers of one table. Its unambiguous cells settle whether ``1,500`` has a decimal comma.
 
-    def __init__(self, cells: Iterable[str], delimiter: str) -> None:
-        self._cells, self._delimiter = cells, delimiter
+    Unless `strict`, a printed float counts as rounded.
+    """
+
+    def __init__(self, cells: Iterable[str], delimiter: str, strict: bool) -> None:
+        self._cells, self._delimiter, self._strict = cells, delimiter, strict
         self._currency: str | None = None
 
-    def payoff(self, cell: str, exact: bool) -> tuple[float | Fraction, float]:
+    def payoff(self, cell: str) -> tuple[float | Fraction, float]:
         """As `number`, but a float where that stands for the same, which keeps large tables fast."""
         if (match := _DECIMAL.fullmatch(cell)) and not _DOUBTFUL.fullmatch(cell):
             digits = (match[1] + (match[2] or "")).strip("0")
-            if len(digits) <= 12 or (not exact and match[2] and _shows_float(cell, digits)):
+            if len(digits) <= 12 or (not self._strict and match[2] and _shows_float(cell, digits)):
                 return float(cell), 0.0
         return self.number(cell)
 
@@ -70,11 +76,15 @@ class Numerals:
         self._currency = self._currency or currency
         if currency and currency != self._currency:
             raise CredalError(f"{cell.strip()!r} is in {currency}, and another cell in {self._currency}. Use one unit.")
+        if currency and text == "-":  # The accounting format's zero.
+            return Fraction(0), 0.0
         if mixed := _MIXED.fullmatch(text):
             return (int(mixed[2]) + _exactly(mixed[3])) * (-factor if mixed[1] == "-" else factor), 0.0
         text = self._with_point(text)
         value = _exactly(text)
-        return value if factor == 1 else value * factor, TOLERANCE if is_printed_float(text) else 0.0
+        return value if factor == 1 else value * factor, TOLERANCE if not self._strict and is_printed_float(
+            text
+        ) else 0.0
 
     def _with_point(self, text: str) -> str:
         if doubtful := _DOUBTFUL.fullmatch(text):
@@ -106,7 +116,11 @@ class Numerals:
 def _undressed(cell: str) -> tuple[str, Fraction | int, str | None]:
     """The bare numeral, the factor that a percent sign or an accountant's brackets stand for, and the currency."""
     # Only width is normalised: doing the same to a superscript would turn 10² into 102.
-    text = _WIDE.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), cell).translate(_SIGNS).strip()
+    if not cell.isascii():
+        cell = _WIDE.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), cell)
+        cell = _VULGAR.sub(lambda part: " " + unicodedata.normalize("NFKC", part[1]), cell).translate(_SIGNS)
+        cell = re.sub(r"^\s*- (?=\d+/)", "-", cell)
+    text = cell.strip()
     factor: Fraction | int = 1
     currency = None
     if money := _MONEY.fullmatch(text):
@@ -133,9 +147,9 @@ def _exactly(text: str) -> Fraction:
 def spell(number: float | Fraction) -> str:
     """Text that reads back as this very number, and as a printed float only if the number is a rounded float."""
     value, rounded = read_float(number) if isinstance(number, float) else (number, False)
-    if rounded and is_printed_float(text := repr(number)) and Decimal(text) == value:
-        return text
     top, bottom = value.as_integer_ratio()
+    if rounded and Decimal(text := repr(number)).as_integer_ratio() == (top, bottom):
+        return text
     if top.bit_length() + bottom.bit_length() > 3.3 * (LONGEST - 40):
         raise TooLargeError(f"a number of the model has more than {LONGEST:,} digits, which a table cannot hold.")
     if bottom == 1 and abs(top) < 10**21:

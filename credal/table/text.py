@@ -4,13 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Iterable
-from itertools import islice
 
 from credal.errors import CredalError
 from credal.table.grid import Grid, collect, find_header, header_score, no_header
 
 DELIMITERS = ",;\t"
-MOST_TITLE_ROWS = 1000
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 
 
@@ -38,8 +36,8 @@ def read_text(text: str, source: str) -> Grid:
     for delimiter in DELIMITERS:
         lines = (line[0] for line in _LINE.finditer(text))
         rows = enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1)
-        if header := find_header(islice(rows, MOST_TITLE_ROWS)):
-            found.append((delimiter, header, rows))
+        if parts := find_header(rows):
+            found.append((delimiter, *parts))
     if not found:
         raise no_header(source)
     grid = collect(source, *max(found, key=lambda candidate: header_score(candidate[1][1])))

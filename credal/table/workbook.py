@@ -11,8 +11,8 @@ from credal.core.numbers import TOLERANCE
 from credal.core.reading import LARGEST, read_float
 from credal.core.report import label_text, listing
 from credal.errors import CredalError
-from credal.table.grid import MOST_BYTES, MOST_CELLS, Grid, collect, find_header, no_header, require_size
-from credal.table.numerals import UNCOMPUTED, is_printed_float, mark_rounded, spell
+from credal.table.grid import MOST_BYTES, MOST_CELLS, WORD, Grid, Row, collect, find_header, no_header, require_size
+from credal.table.numerals import UNCOMPUTED, mark_rounded, spell, unmistakable
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 """How the files of spreadsheet programs begin, also those that cannot be read."""
@@ -31,9 +31,8 @@ def read_workbook(data: bytes, source: str, sheet: str | None) -> Grid:
     for page, values in zip(stated.worksheets, computed.worksheets, strict=True):
         if page.title == sheet or (sheet is None and page.sheet_state == "visible"):
             place = source if len(titles) == 1 else f"{source}, sheet {label_text(page.title)}"
-            rows = _rows(page, values, place)
-            if header := find_header(rows):
-                grids[page.title] = collect(place, ",", header, rows)
+            if parts := find_header(_rows(page, values, place)):
+                grids[page.title] = collect(place, ",", *parts)
     if len(grids) > 1:
         raise CredalError(f"{source}: the sheets {listing(map(repr, grids))} each hold a table. Choose with --sheet.")
     if not grids:
@@ -58,7 +57,7 @@ def _load(data: bytes, source: str, values: bool) -> Any:
         ) from error
 
 
-def _rows(page: Any, values: Any, source: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(page: Any, values: Any, source: str) -> Iterator[Row]:
     # Only the stored cells are visited: one stray cell far away would make `iter_rows` create billions.
     texts: dict[int, dict[int, str]] = defaultdict(dict)
     for (row, column), cell in values._cells.items():
@@ -67,22 +66,23 @@ def _rows(page: Any, values: Any, source: str) -> Iterator[tuple[int, list[str]]
         elif cell.data_type == "n" and page.cell(row, column).data_type == "f":
             texts[row][column] = UNCOMPUTED
     for area in values.merged_cells.ranges:
-        first = values.cell(area.min_row, area.min_col)
+        text = texts.get(area.min_row, {}).get(area.min_col)
         # A merged cell speaks for all that it covers, unless it is a title across the table.
-        if first.value is not None and (area.min_col == area.max_col or first.data_type == "n"):
+        if text and (area.min_col == area.max_col or not WORD.search(text)):
             for row, column in area.cells:
-                texts[row][column] = _text(first.value)
+                texts[row][column] = text
     require_size(source, sum(map(max, texts.values())), MOST_CELLS, "cells")
     for row, cells in sorted(texts.items()):
         yield row, [cells.get(column, "") for column in range(1, max(cells) + 1)]
 
 
 def _text(value: Any) -> str:
-    """A cell as text. A float means what it does in Python, so that ``=1/3`` is a third."""
-    if not isinstance(value, float) or len(repr(value)) < 14 or not abs(value) <= LARGEST:
+    """A cell as text. A float that nobody could have typed means what it does in Python, so ``=1/3`` is a third."""
+    if not isinstance(value, float) or not abs(value) <= LARGEST:
         return str(value)
-    text = spell(value)
-    return mark_rounded(text, TOLERANCE) if read_float(value)[1] and not is_printed_float(text) else text
+    if len(repr(value)) < 14 or (read_float(value)[1] and float(f"{value:.15g}") == value):
+        return unmistakable(repr(value))
+    return mark_rounded(spell(value), TOLERANCE) if read_float(value)[1] else spell(value)
 
 
 def write_workbook(rows: Iterable[list[str]], source: str) -> bytes:

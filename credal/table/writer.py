@@ -8,14 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from credal.core.model import BeliefModel
-from credal.core.numbers import TOLERANCE
 from credal.core.report import label_text
 from credal.core.rows import Rows
 from credal.errors import CredalError
 from credal.solvers.progress import track
 from credal.table.grid import MOST_BYTES, MOST_CELLS, MOST_ROWS, require_size
 from credal.table.labels import label_cells, name_cell
-from credal.table.numerals import is_printed_float, mark_rounded, spell, unmistakable
+from credal.table.numerals import mark_rounded, spell, unmistakable
 from credal.table.saving import save
 from credal.table.text import write_text
 from credal.table.workbook import write_workbook
@@ -81,9 +80,8 @@ def _single_rows(rows: Rows, labels: list[str], points_are_clear: bool) -> Itera
     for i in track(range(len(rows)), len(rows), "Writing"):
         at, flipped = slice(rows.starts[i], rows.starts[i + 1]), rows.flipped[i]
         numbers = [*stated[at], bounds[i]]
-        *payoffs, bound = texts = [text(-x if flipped else x) for x in numbers]
-        tolerance = rows.tolerance and rows.tolerance_of(i)
-        if tolerance > TOLERANCE or (tolerance and not any(map(is_printed_float, texts))):
+        *payoffs, bound = (text(-x if flipped else x) for x in numbers)
+        if tolerance := rows.tolerance and rows.tolerance_of(i):
             bound = mark_rounded(bound, tolerance)
         cells = blanks[rows.given[i]].copy()
         for j, payoff in zip(rows.outcomes[at].tolist(), payoffs, strict=True):

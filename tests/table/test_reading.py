@@ -56,6 +56,8 @@ FORMS = {
     "blank corner": CLEAN.removeprefix("name"),
     "quoted": quoted(),
     "repeated header": CLEAN.replace("picnic,", CLEAN.splitlines()[0] + "\npicnic,"),
+    "repeated header in capitals": CLEAN.replace("picnic,", CLEAN.splitlines()[0].upper() + "\npicnic,"),
+    "a title that names the bounds": "Bounds, lower, upper\n\n" + CLEAN,
     "reserved columns first": each_line(lambda line: ",".join([*line.split(",")[:3:-1], *line.split(",")[:4]])),
 }
 
@@ -95,6 +97,11 @@ def value_of(cell, other="1", delimiter=";", exact=True):
         ("~0.1 (0.001)", F(1, 10)),
         ("($1,200.50)", F(-2401, 2)),
         ("-$3", -3),
+        (" $ -  ", 0),
+        ("½", F(1, 2)),
+        ("-¾", F(-3, 4)),
+        ("-1¼", F(-5, 4)),
+        ("2 ⅓", F(7, 3)),
         ("3,50 €", F(7, 2)),
         ("\uff11\uff12", 12),
         ("1e-400", F(1, 10**400)),
@@ -158,7 +165,7 @@ def test_what_is_no_number_is_refused(cell):
         ("sun|cloud", '"sun,cloud"', r"Separate outcomes with \|"),
         ("sun|cloud", "|", r"row 6, column 'given'"),
         ("10,0,-20", "1,500,0,-20", r"row 5.*has 8 cells"),
-        ("upper", "uper", r"row 3.*called 'upper'"),
+        ("upper", "uper", r"row 1.*called 'upper'"),
         ("cloud,rain", "sun,rain", r"cell C1.*repeated"),
         ("upper", "Lower", r"cell F1.*repeated"),
         ("cloud,rain", ",rain", r"cell C2.*no title"),
@@ -166,6 +173,7 @@ def test_what_is_no_number_is_refused(cell):
         ("P(dry),1,1,0,60%,,", "P(dry);1;1;0;60%;;", r"row 3.*blank"),
         ("10,0,-20", "$10,0,€20", r"cell D5.*one unit"),
         ("sun|cloud\n", "sun|cloud\nTotal,22,2,-21,,0.5,", r"row 7.*adds up"),
+        ("sun|cloud\n", "sun|cloud\nGrand Total,22,2,-21,,0.5,", r"row 7.*adds up"),
         ("lower,upper", "low,high", "no row is a header"),
         ("sun,cloud,rain,", "", "no column is an outcome"),
     ],
@@ -179,6 +187,17 @@ def test_a_slip_is_refused_by_row_and_column(old, new, message):
 def test_a_number_split_in_every_row_is_not_taken_for_padding(row):
     with pytest.raises(cr.CredalError, match="has 5 cells"):
         read("a,b,lower,upper\n" + 3 * row)
+
+
+@pytest.mark.parametrize("title", ["uper", "Upper bound", "upper (%)", "upper_prob", "upper\u200b"])
+def test_a_full_column_of_mistitled_bounds_is_no_outcome(title):
+    with pytest.raises(cr.CredalError, match=r"cell D1.*called 'upper'"):
+        read(f"a,b,lower,{title}\n1,0,0.2,0.5")
+
+
+def test_outcomes_and_names_may_resemble_reserved_titles():
+    assert read("upper class,supper,lower\n1,0,0.2").model.space.size == 2
+    assert read("a,b,lower,name\n1,0,0.2,upper").names == read(",a,b,lower\nupper,1,0,0.2").names == ["upper"]
 
 
 def test_a_name_that_starts_like_a_comment_keeps_its_row():
@@ -201,7 +220,28 @@ def test_an_encoding_is_stated_and_never_guessed():
 )
 def test_only_printed_floats_carry_rounding(third, forgiven, exact):
     rows = (f"{gamble},{third},{third}" for gamble in ("1,0,0", "0,1,0", "0,0,1"))
-    assert bool(read("\n".join(["a,b,c,lower,upper", *rows]), exact).model.is_coherent()) == forgiven
+    assert bool(read("\n".join(["a,b,c,lower,upper", *rows]), exact).model.is_coherent()) == (forgiven and not exact)
+
+
+@pytest.mark.parametrize("bystander", ["", "1,0,0.0123456789012345"])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("0.500000000000001", "0.5"),
+        ("0.5000000000000001", "0.5"),
+        ("0.5000000000001", "0.5"),
+        ("50.0000000000001%", "50%"),
+        ("0.10000000000000001", "0.9"),
+        ("0.9999999999999999", "2e-16"),
+        ("0.999999999999", "1.5e-12"),
+    ],
+)
+def test_a_clash_among_typed_numbers_is_never_forgiven(first, second, bystander):
+    assert not read(f"a,b,lower\n1,0,{first}\n0,1,{second}\n{bystander}", exact=False).model.avoids_sure_loss()
+
+
+def test_a_float_with_its_noise_printed_in_full_is_forgiven():
+    assert read(f"a,b,lower\n1,0,{0.1 + 0.2}\n0,1,0.7", exact=False).model.is_coherent()
 
 
 def test_regular_extension_drops_the_pmfs_that_rule_the_event_out():

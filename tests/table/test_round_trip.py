@@ -22,6 +22,7 @@ SUFFIXES = [".csv", ".tsv", ".xlsx"]
 AWKWARD = [
     *("=1+1", "+1", "-a", "@b", "lower", " Name ", "a|b", "", " ", "a,b;c", 'say "hi"', "two\nlines", "\t", "\x00"),
     *("1", "1/2", "TRUE", "Mar 3", "`1`", "#N/A", "_x000D_", "ax005F_", "é", "e\u0301", "A", "a", "\ud800", "total"),
+    "Grand Total:",
     *(1, -2, 0.5, math.inf, False, None, b"|", 2j, F(1, 3), Decimal("0.1"), (), (1,), ("a|", (2, "b"))),
     *(frozenset(), frozenset({1, "x"}), datetime.date(2026, 1, 3), datetime.datetime(2026, 1, 3, 12)),
 ]

@@ -43,7 +43,20 @@ def test_numbers_and_text_are_read(read, exact):
     assert table.model.upper({"sun"}) == 0.5
 
 
-def test_a_merged_cell_speaks_for_all_that_it_covers(book, read):
+@pytest.mark.parametrize("lower", [0.500000000000001, 0.5000000000001])
+def test_a_clash_among_typed_numbers_is_not_forgiven(book, read, lower):
+    book.active["F4"] = lower
+    assert not read().model.avoids_sure_loss()
+
+
+def test_a_stored_number_is_not_made_ambiguous_by_text(book, read):
+    book.active["F4"], book.active["D6"] = "0,2", 1.125
+    assert read().questions[1].gamble[1] == 1.125
+
+
+@pytest.mark.parametrize("third", [1 / 3, "1/3"])
+def test_a_merged_cell_speaks_for_all_that_it_covers(book, read, third):
+    book.active["F4"] = third
     for area in ("A1:H1", "H5:H6", "F4:G4"):
         book.active.merge_cells(area)
     table = read()
