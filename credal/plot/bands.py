@@ -13,7 +13,18 @@ from credal.core.report import listing
 from credal.errors import CredalError
 from credal.exchangeability import IDMM
 from credal.plot.bars import event_bounds
-from credal.plot.style import LITERAL, Axes, add_legend, caption, named, named_models, new_axes, next_style, tidy
+from credal.plot.style import (
+    LITERAL,
+    Axes,
+    add_legend,
+    caption,
+    named,
+    named_models,
+    new_axes,
+    next_style,
+    tidy,
+    wrapped,
+)
 from credal.solvers.arrays import Array
 
 MOST_POINTS = 500
@@ -133,11 +144,11 @@ def learning(priors: Any, observations: Iterable[Any], gamble: Any, *, ax: Axes 
     curves = [np.array([prior.observe(m).bounds(payoffs) for m in samples], dtype=float).T for prior in idmms]
     ax = new_axes(ax)
     add_legend(ax, [(name, _band(ax, sizes, pair, step=None)) for (name, _), pair in zip(pairs, curves, strict=True)])
-    members = listing((caption(space[j], 15) for j in np.flatnonzero(payoffs)), 3)
+    members = listing((caption(space[j], 28) for j in np.flatnonzero(payoffs)), 3)
     is_event = payoffs.any() and set(payoffs) <= {0, 1}
     ax.locator_params(axis="x", integer=True)
     ax.set_xlim(0, max(len(seen), 1))
-    tidy(ax, "observations", f"probability of {members}" if is_event else "prevision")
+    tidy(ax, "observations", wrapped(f"probability of {members}", 36) if is_event else "prevision")
     return ax
 
 

@@ -14,7 +14,6 @@ from credal.solvers.arrays import Array
 from credal.solvers.progress import track
 
 MOST_LABELS = 50
-MARKERS = "osD^vPX"
 
 
 def intervals(models: Any, gambles: Any = None, *, ax: Axes = None) -> Axes:
@@ -42,11 +41,13 @@ def intervals(models: Any, gambles: Any = None, *, ax: Axes = None) -> Axes:
         names, rows = list(space.labels), None
     else:
         raise CredalError("give the gambles as a dict from names, such as {'picnic': [10, 0, -20]}, or a DataFrame.")
+    if not names:
+        raise CredalError("there is no gamble to draw.")
     series = [
         (name, event_bounds(model, np.equal) if rows is None else np.array(model.bounds(rows), dtype=float))
         for name, model in pairs
     ]
-    ax = new_axes(ax, 6.5, height_of(len(names), len(pairs)))
+    ax = new_axes(ax, width_of(names), height_of(len(names), len(pairs)))
     draw_bars(ax, names, series, are_probabilities=rows is None)
     return ax
 
@@ -57,6 +58,11 @@ def event_bounds(model: BeliefModel, relation: Any) -> Array:
     blocks = np.array_split(positions, min(1 + len(positions) ** 2 // CHUNK_ENTRIES, len(positions)))
     bounds = (model.bounds(relation(positions, block[:, None])) for block in track(blocks, len(blocks), "Drawing"))
     return np.hstack([np.array(part, dtype=float) for part in bounds])
+
+
+def width_of(names: Sequence[Any]) -> float:
+    """Inches in which the labels of a chart leave room for its bars."""
+    return 5 + 0.08 * max(len(caption(name)) for name in names)
 
 
 def height_of(rows: int, series: int = 1) -> float:
@@ -71,9 +77,9 @@ def draw_bars(ax: Axes, names: Sequence[Any], series: list[tuple[str | None, Arr
     for n, (name, (lower, upper)) in enumerate(series):
         heights = rows + min(0.2 * len(series), 0.75) * ((n + 0.5) / len(series) - 0.5)
         gaps = np.full(len(rows), np.nan)
-        style = next_style(ax) | {"linestyle": "-", "marker": MARKERS[n % len(MARKERS)]}
+        style = next_style(ax) | {"linestyle": "-", "markersize": 5.5 * thin}
         path = np.column_stack([lower, upper, gaps]).ravel(), np.repeat(heights, 3)
-        entries.append((name, ax.plot(*path, linewidth=3 * thin, markersize=5.5 * thin, clip_on=False, **style)[0]))
+        entries.append((name, ax.plot(*path, linewidth=3 * thin, clip_on=False, **style)[0]))
     room = ax.get_window_extent().height / ax.figure.dpi / 0.16
     step = math.ceil(len(names) / max(min(room, MOST_LABELS), 1))
     ax.set_yticks(rows[::step], [caption(name) for name in names[::step]], **LITERAL)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from credal.core.gambles import as_gamble
+from credal.core.report import label_text
 from credal.errors import CredalError
 from credal.plot.style import (
     FAINT,
@@ -13,11 +14,11 @@ from credal.plot.style import (
     LITERAL,
     Axes,
     add_legend,
-    caption,
+    label_points,
     named_models,
     new_axes,
     next_style,
-    place_label,
+    wrapped,
 )
 
 
@@ -45,7 +46,7 @@ def cone(models: Any, gambles: Mapping[Any, Any] | None = None, *, ax: Axes = No
         raise CredalError("give the gambles as a dict from names, such as {'f': [-1, 2]}.")
     points = {name: as_gamble(space, gamble) for name, gamble in (gambles or {}).items()}
     bounds = [list(map(float, model.bounds([1, 0]))) for _, model in pairs]
-    ax = new_axes(ax, 4.4 + 1.4 * (pairs[0][0] is not None), 4.2)
+    ax = new_axes(ax, 4.5, 4.2)
     reach = 1.3 * max((np.abs(point.floats).max() for point in points.values()), default=0) or 2.0
     reach = max(reach, ax.get_xlim()[1] if ax.lines else 0)
     far, entries = 1000 * reach, []
@@ -56,15 +57,15 @@ def cone(models: Any, gambles: Mapping[Any, Any] | None = None, *, ax: Axes = No
         style = next_style(ax)
         ax.fill(*corners.T, color=style["color"], alpha=0.2, linewidth=0)
         entries.append((name, ax.plot(*corners[:3].T, linewidth=2, **style)[0]))
-    for name, point in points.items():
+    for point in points.values():
         accepted = point in pairs[0][1].to_desirable_gambles()
         ax.plot(*point.floats, "o" if accepted else "x", color=INK, markeredgewidth=1.5, zorder=5)
-        place_label(ax, caption(name, 20), *point.floats, towards=(-1 if point.floats[0] > reach / 2 else 1, 1))
     ax.axhline(0, color=INK, linewidth=0.7, zorder=1)
     ax.axvline(0, color=INK, linewidth=0.7, zorder=1)
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     ax.locator_params(nbins=6)
-    ax.set_xlabel(f"payoff if {caption(space[0])}", **LITERAL)
-    ax.set_ylabel(f"payoff if {caption(space[1])}", **LITERAL)
+    ax.set_xlabel(wrapped(f"payoff if {label_text(space[0])}", 40, 2), **LITERAL)
+    ax.set_ylabel(wrapped(f"payoff if {label_text(space[1])}", 40, 2), **LITERAL)
     add_legend(ax, entries)
+    label_points(ax, [(name, point.floats) for name, point in points.items()])
     return ax

@@ -38,6 +38,12 @@ def outline(model: BeliefModel) -> Array:
     return pmfs
 
 
+def allowed(gain: Array) -> Array:
+    """The corners, in order, of the part of the triangle where a gamble's expectation is not negative."""
+    corners = np.vstack([crossing(gain), np.eye(3)[gain > 0]])
+    return corners[np.argsort(np.arctan2(*PLANE @ (corners - corners.mean(axis=0)).T))]
+
+
 def crossing(gain: Array) -> Array:
     """The ends of the line of pmfs under which a gamble is fair: two rows, or fewer if it misses the triangle."""
     corners = np.eye(3)

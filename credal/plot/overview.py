@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from credal.core.model import BeliefModel
-from credal.plot.bars import MOST_LABELS, draw_bars, event_bounds, height_of
+from credal.plot.bars import MOST_LABELS, draw_bars, event_bounds, height_of, width_of
 from credal.plot.cones import cone
 from credal.plot.triangles import triangle
 
@@ -32,8 +32,9 @@ def render(model: BeliefModel, answers: list[Answer], kind: str) -> bytes:
     heights = [height_of(len(group)) for group in groups]
     size = model.space.size
     height = max(sum(heights), 4.4 if size < 4 else height_of(min(size, MOST_LABELS)))
-    figure = Figure((5.8 * (1 + bool(groups)), height), layout="constrained")
-    left, *right = figure.subfigures(1, 1 + bool(groups), squeeze=False)[0]
+    widths = [width_of(model.space.labels), *([width_of([answer.name for answer in shown])] if groups else [])]
+    figure = Figure((sum(widths), height), layout="constrained")
+    left, *right = figure.subfigures(1, len(widths), squeeze=False, width_ratios=widths)[0]
     if size in (2, 3):
         (cone if size == 2 else triangle)(model, ax=left.add_subplot())
     else:

@@ -41,7 +41,7 @@ def bayes_root(
     gains = prior._minimise(weights * (payoffs - prices[:, None])).values
     tried = gains[np.searchsorted(prices, iterates)]
 
-    ax = new_axes(ax, 6.8)
+    ax = new_axes(ax, 5.4)
     ax.axhline(0, color=INK, linewidth=0.7)
     (curve,) = ax.plot(prices, gains, color=COLOURS[0], linewidth=2)
     # From each price down to the curve, and along the tangent or secant up to the next.

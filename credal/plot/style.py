@@ -1,8 +1,11 @@
 """What all pictures share: axes, colours, legends, and labels that stay text."""
 
 import itertools
+import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from credal.core.model import BeliefModel
 from credal.core.report import label_text
@@ -15,10 +18,12 @@ Axes: TypeAlias = Any
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Those of Okabe and Ito (2008), which colour-blind readers can tell apart."""
 DASHES = ("-", "--", "-.", ":")
+MARKERS = "osD^vPX*"
 INK, FAINT = "#333333", "#dddddd"
 LITERAL = {"parse_math": False, "usetex": False}
 LONGEST_LABEL = 40
-_SERIES = "credal series"
+_COMPASS = [(1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (0, -1), (1, 0), (-1, 0)]
+_SERIES, _OWN_FIGURE = "credal series", "credal figure"
 
 
 def new_axes(ax: Axes, width: float = 6.0, height: float = 3.8, **options: Any) -> Axes:
@@ -27,7 +32,7 @@ def new_axes(ax: Axes, width: float = 6.0, height: float = 3.8, **options: Any) 
         return ax
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot(**options)
+    return pyplot.figure(figsize=(width, height), layout="constrained", gid=_OWN_FIGURE).add_subplot(**options)
 
 
 def tidy(ax: Axes, xlabel: str, ylabel: str, grid: str = "y") -> None:
@@ -44,11 +49,16 @@ def caption(label: Any, most: int = LONGEST_LABEL) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}\N{HORIZONTAL ELLIPSIS}{text[1 - most // 2 :]}"
 
 
+def wrapped(label: Any, width: int = 24, lines: int = 3) -> str:
+    """A label on a few short lines, broken between words where it has any."""
+    return textwrap.fill(caption(label, width * lines), width)
+
+
 def named(things: Any, noun: str) -> list[tuple[str | None, Any]]:
     """One thing, a list, or a dict from names, as pairs of a name for the legend and a thing."""
     pairs: list[tuple[str | None, Any]] = [(None, things)]
     if isinstance(things, Mapping):
-        pairs = [(caption(name), thing) for name, thing in things.items()]
+        pairs = [(wrapped(name), thing) for name, thing in things.items()]
     elif isinstance(things, list | tuple):
         pairs = [(f"{noun} {n}" if len(things) > 1 else None, thing) for n, thing in enumerate(things, 1)]
     if not pairs:
@@ -73,9 +83,10 @@ def named_models(models: Any, size: int | None = None) -> tuple[Space, list[tupl
 
 
 def next_style(ax: Axes) -> dict[str, Any]:
-    """A colour and a dash not yet used on these axes. Give them to exactly one line of the series."""
+    """A colour, a dash and a hidden marker not yet used on these axes. Give them to one line of the series."""
     n = sum(line.get_gid() is not None and line.get_gid().startswith(_SERIES) for line in ax.lines)
-    return {"color": COLOURS[n % len(COLOURS)], "linestyle": DASHES[n % len(DASHES)], "gid": f"{_SERIES} {n}"}
+    cues = {"color": COLOURS, "linestyle": DASHES, "marker": MARKERS}
+    return {cue: values[n % len(values)] for cue, values in cues.items()} | {"markersize": 0, "gid": f"{_SERIES} {n}"}
 
 
 def add_legend(ax: Axes, entries: Iterable[tuple[str | None, Any]], **placement: Any) -> None:
@@ -89,20 +100,37 @@ def add_legend(ax: Axes, entries: Iterable[tuple[str | None, Any]], **placement:
         legend = ax.legend([artist for _, artist in shown], ["name"] * len(shown), **placement)
         for text, (name, _) in zip(legend.get_texts(), shown, strict=True):
             text.set(text=name, **LITERAL)
+        if ax.figure.get_gid() == _OWN_FIGURE:  # It grows, so that the legend takes no room from the picture.
+            (width, height), dpi, box = ax.figure.get_size_inches(), ax.figure.dpi, legend.get_window_extent()
+            wider = box.width - (old.get_window_extent().width if old else 0)
+            ax.figure.set_size_inches(width + wider / dpi, max(height, box.height / dpi + 0.6))
 
 
-def place_label(ax: Axes, text: str, *point: float, towards: tuple[float, float] = (1, 1), **options: Any) -> None:
-    """Write beside a point in data coordinates, on the side given by the signs of `towards`."""
+def label_points(ax: Axes, points: Iterable[tuple[Any, Any]], **options: Any) -> None:
+    """Name points, given in data coordinates. Each name takes the nearest place where it covers the least."""
     from matplotlib.patheffects import withStroke
+    from matplotlib.text import Text
+    from matplotlib.transforms import Bbox
 
-    x, y = towards
-    ax.annotate(
-        text,
-        point,
-        xytext=(4 * x, 4 * y),
-        textcoords="offset points",
-        ha="left" if x > 0 else "right" if x < 0 else "center",
-        va="bottom" if y > 0 else "top" if y < 0 else "center",
-        path_effects=[withStroke(linewidth=2, foreground="white")],
-        **{"color": INK, "zorder": 6, **LITERAL, **options},
-    )
+    if not (points := list(points)):
+        return
+    ax.figure.canvas.figure.draw_without_rendering()
+    taken = [text.get_window_extent() for text in ax.findobj(Text) if text.get_visible() and text.get_text()]
+    centres, unit = ax.transData.transform([point for _, point in points]), ax.figure.dpi / 72
+    taken += [Bbox([centre - 3 * unit, centre + 3 * unit]) for centre in centres]
+    look = {"color": INK, "zorder": 6, "path_effects": [withStroke(linewidth=2, foreground="white")], **LITERAL}
+    for (name, point), centre in zip(points, centres, strict=True):
+        text = ax.annotate(wrapped(name, 18, 2), point, (0, 0), textcoords="offset points", **look, **options)
+        text.set(ha="center", va="center", in_layout=False)
+        half = text.get_window_extent().size / 2
+        gaps = np.repeat([4.5, 16, 28, 40, 52], len(_COMPASS))
+        offsets = np.tile(_COMPASS, (5, 1)) * (half + gaps[:, None] * unit)
+        boxes = [Bbox([centre + offset - half, centre + offset + half]) for offset in offsets]
+        costs = [box.count_overlaps(taken) + (ax.bbox.count_contains(box.corners()) < 4) / 2 for box in boxes]
+        best = int(np.argmin(costs))
+        text.set_position(offsets[best] / unit)
+        taken.append(boxes[best].padded(unit))
+        if gaps[best] > gaps[0]:
+            leader = {"arrowstyle": "-", "color": INK, "linewidth": 0.5, "shrinkA": 0}
+            corner = np.sign(offsets[best]) * gaps[best]
+            ax.annotate("", point, corner, textcoords="offset points", arrowprops=leader, in_layout=False)

@@ -1,6 +1,5 @@
 """Credal sets on three outcomes, in the triangle of all mass functions."""
 
-import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,18 +10,18 @@ from credal.core.gambles import as_gamble
 from credal.core.model import BeliefModel
 from credal.core.pmfs import Pmfs
 from credal.errors import CredalError
-from credal.plot.outline import crossing, outline
+from credal.plot.outline import allowed, crossing, outline
 from credal.plot.style import (
     FAINT,
     INK,
     LITERAL,
     Axes,
     add_legend,
-    caption,
+    label_points,
     named_models,
     new_axes,
     next_style,
-    place_label,
+    wrapped,
 )
 
 MOST_LINES = 60
@@ -41,7 +40,7 @@ def triangle(
     points : dict from names to pmfs, optional
     assessments : bool
         Whether to draw a thin line for each of the first 60 bounds of a model that is made of them. If they incur a
-        loss, only the lines are drawn.
+        loss, the side that each allows is shaded, and no place has every shade.
     ax : matplotlib.axes.Axes, optional
         Ordinary axes, or those of ``projection="ternary"``. New axes are ternary: ``ax.scatter(p0, p1, p2)`` adds pmfs.
 
@@ -53,6 +52,7 @@ def triangle(
     'sun'
     """
     import mpltern  # noqa: F401  (It registers the projection.)
+    from matplotlib.colors import to_rgba
 
     space, pairs = named_models(models, 3)
     if not isinstance(points, Mapping | None):
@@ -61,36 +61,42 @@ def triangle(
         name: Pmfs.checked(as_gamble(space, pmf, "pmf")[None], lambda _: "a point")
         for name, pmf in (points or {}).items()
     }
-    lines = [_lines(model) if assessments else [] for _, model in pairs]
+    lines = [_gains(model) if assessments else [] for _, model in pairs]
     shapes = [
-        np.zeros((0, 3)) if ends and not model.avoids_partial_loss() else outline(model)
-        for (_, model), ends in zip(pairs, lines, strict=True)
+        np.zeros((0, 3)) if gains and not model.avoids_partial_loss() else outline(model)
+        for (_, model), gains in zip(pairs, lines, strict=True)
     ]
-    ax = new_axes(ax, 5.0 + 1.2 * (pairs[0][0] is not None), 4.6, projection="ternary")
+    labels = [wrapped(label, 16) for label in space]
+    longest = max(map(len, "\n".join(labels).split("\n")))
+    ax = new_axes(ax, 4.4 + 0.16 * longest, 4.6, projection="ternary")
     canvas, entries = _ternary(ax), []
-    for (name, _), shape, ends in zip(pairs, shapes, lines, strict=True):
+    for (name, _), shape, gains in zip(pairs, shapes, lines, strict=True):
         style = next_style(canvas)
-        for line in ends:
-            canvas.plot(*line.T, color=style["color"], linewidth=0.8, alpha=0.7, linestyle=(0, (4, 2)))
+        for gain in gains:
+            canvas.plot(*crossing(gain).T, color=style["color"], linewidth=0.8, alpha=0.7, linestyle=(0, (4, 2)))
+            if not len(shape):
+                canvas.fill(*allowed(gain).T, color=style["color"], alpha=min(0.12, 0.5 / len(gains)), linewidth=0)
         if len(shape) > 2:
             canvas.fill(*shape.T, color=style["color"], alpha=0.25, linewidth=0, zorder=2)
             shape = np.vstack([shape, shape[:1]])
         # Markers keep a segment, a point or a very small set in sight.
         is_slight = 0 < len(shape) < 3 or (len(shape) and np.ptp(shape, axis=0).max() < 0.02)
-        options = {"marker": "o" if is_slight else "", "markersize": 5, "linewidth": 2, "clip_on": False, "zorder": 4}
-        entries.append((name, canvas.plot(*shape.T, **options, **style)[0]))
-    for name, pmf in marked.items():
-        (dot,) = canvas.plot(*pmf.floats.T, "D", color=INK, markersize=4, clip_on=False, zorder=5)
-        place_label(canvas, caption(name, 20), *dot.get_xydata()[0], towards=(0, -1.3), fontsize="small")
-    _decorate(canvas, [textwrap.fill(caption(label, 32), 11) for label in space])
+        style |= {"markersize": 7 if is_slight else 0, "markerfacecolor": to_rgba(style["color"], 0.3)}
+        entries.append((name, canvas.plot(*shape.T, linewidth=2, clip_on=False, zorder=4, **style)[0]))
+    dots = [
+        canvas.plot(*pmf.floats.T, "D", color=INK, markersize=4, clip_on=False, zorder=5)[0] for pmf in marked.values()
+    ]
+    _decorate(canvas, labels)
     add_legend(canvas, entries, bbox_to_anchor=(0.82, 1.0))
+    label_points(canvas, zip(marked, (dot.get_xydata()[0] for dot in dots), strict=True), fontsize="small")
     return ax
 
 
-def _lines(model: BeliefModel) -> list[Any]:
+def _gains(model: BeliefModel) -> list[Any]:
+    """The bets of those bounds whose lines cross the triangle."""
     rows = model._stated_rows() if isinstance(model, Constrained) else None
     gains = np.zeros((0, 3)) if rows is None else rows[:MOST_LINES].gains()[0]
-    return [ends for ends in map(crossing, gains) if len(ends) == 2]
+    return [gain for gain in gains if len(crossing(gain)) == 2]
 
 
 def _ternary(ax: Axes) -> Axes:

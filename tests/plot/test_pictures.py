@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib import pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.path import Path
@@ -16,7 +17,7 @@ from matplotlib.text import Text
 import credal as cr
 from credal import Pr, plot
 from credal.nonparametric import ImpreciseDirichletProcess
-from credal.plot.outline import crossing, outline
+from credal.plot.outline import allowed, crossing, outline
 
 LABELS = ["$x$", "_a", r"$\broken{$"]
 BELIEF = cr.LowerPrevision(LABELS, [Pr("$x$").between(0.2, 0.5), Pr("_a") >= Pr(LABELS[2])])
@@ -34,8 +35,10 @@ def both(thing):
 
 
 PICTURES = {
-    "cone": lambda ax: plot.cone(both(COIN), {LABELS[2]: [1, 1]}, ax=ax),
-    "triangle": lambda ax: plot.triangle(both(BELIEF), {LABELS[2]: [0.2, 0.2, 0.6]}, ax=ax),
+    "cone": lambda ax: plot.cone(both(COIN), {LABELS[2]: [1, 1], **dict.fromkeys("fghijk", (-1, 0.5))}, ax=ax),
+    "triangle": lambda ax: plot.triangle(
+        both(BELIEF), {LABELS[2]: [0.2, 0.2, 0.6], "p": [0.2, 0.2, 0.6], "q": [0, 0.6, 0.4]}, ax=ax
+    ),
     "intervals": lambda ax: plot.intervals(both(BELIEF), ax=ax),
     "many intervals": lambda ax: plot.intervals(both(cr.LowerPrevision(200)), ax=ax),
     "pbox": lambda ax: plot.pbox(both(BELIEF), ax=ax),
@@ -56,6 +59,16 @@ def test_labels_stay_text_and_do_not_overlap(ax, picture, monkeypatch):
     assert set(both(None)) <= {text.get_text() for text in texts}
     for first, second in itertools.combinations(texts, 2):
         assert not first.get_window_extent().overlaps(second.get_window_extent()), (first, second)
+
+
+@pytest.mark.parametrize(("draw", "size"), [(plot.cone, 2), (plot.triangle, 3), (plot.intervals, 3), (plot.pbox, 3)])
+def test_long_names_leave_room_for_the_picture(draw, size):
+    names = [f"partial failure of secondary cooling loop number {j}" for j in range(size)]
+    ax = draw(dict.fromkeys(names, cr.Vacuous(names)))
+    pyplot.close(ax.figure)
+    ax.figure.draw_without_rendering()
+    assert ax.get_window_extent().width > 3 * ax.figure.dpi
+    assert ax.figure.bbox.padded(1).count_contains(ax.get_legend().get_window_extent().corners()) == 4
 
 
 @pytest.mark.parametrize("pmfs", [[[0.25, 0.75], [0.6, 0.4]], [[0.3, 0.7]], [[1, 0], [0, 1]], [[1, 0]]])
@@ -83,6 +96,7 @@ def test_the_outline_of_a_disc_is_a_circle():
 def test_an_assessment_is_the_line_where_its_bet_is_fair():
     assert crossing(np.array([0.8, -0.2, -0.2])) == pytest.approx(np.array([[0.2, 0.8, 0], [0.2, 0, 0.8]]))
     assert crossing(np.array([0, 1, -1])).tolist() == [[1, 0, 0], [0, 0.5, 0.5]]
+    assert sorted(allowed(np.array([0, 1, -1])).tolist()) == [[0, 0.5, 0.5], [0, 1, 0], [1, 0, 0]]
     assert len(crossing(np.ones(3))) == len(crossing(np.zeros(3))) == 0
 
 
@@ -90,7 +104,7 @@ def test_a_contradiction_shows_as_lines_and_a_second_call_adds_to_the_first(ax):
     plot.triangle({"clash": cr.LowerPrevision(3, [Pr(0) >= 0.7, Pr(1) >= 0.6])}, ax=ax)
     (canvas,) = plot.triangle({"point": cr.CredalSet(3, [[0.5, 0.5, 0]])}, ax=ax).child_axes
     assert [len(line.get_xydata()) for line in canvas.lines] == [2, 2, 0, 1]
-    assert canvas.lines[-1].get_marker() == "o"
+    assert canvas.lines[-1].get_markersize() > 0
     assert canvas.lines[-1].get_color() != canvas.lines[0].get_color()
     assert [text.get_text() for text in canvas.get_legend().get_texts()] == ["clash", "point"]
 
