@@ -21,6 +21,7 @@ from credal.solvers.arrays import Array, Number, indicator, is_exact, to_floats
 from credal.solvers.cone import generic_gamble
 from credal.solvers.progress import track
 from credal.symmetry.automorphisms import is_symmetric
+from credal.symmetry.equalities import sparse_rows, states_invariance
 from credal.symmetry.images import Orbit, codes, pushed, unlisted_images
 from credal.symmetry.kernels import Pushed, Uniform
 from credal.symmetry.monoid import Monoid, require_model
@@ -69,7 +70,10 @@ def check_arguments(model: BeliefModel, monoid: Monoid) -> None:
     if not isinstance(monoid, Monoid):
         raise CredalError(f"the second argument is a Monoid(space, generators), not {type(monoid).__name__}.")
     model.space.require_same(monoid.space)
-    model._raise_loss()
+    # An invariant pmf in the credal set shows that there is no loss, by a program with one variable for each class.
+    rows = sparse_rows(model, monoid)
+    if rows is None or not monoid._uniform.pulled_model(rows, model.exact).avoids_sure_loss():
+        model._raise_loss()
 
 
 def is_weakly_invariant(model: BeliefModel, monoid: Monoid) -> Verdict:
@@ -132,7 +136,7 @@ def _batch_sizes() -> Iterator[int]:
 
 def _weak_failure(model: BeliefModel, monoid: Monoid) -> Failure:
     generators = monoid._generators
-    if _is_expansion(model, generators):
+    if _is_expansion(model, generators) or states_invariance(model, monoid):
         return None
     if (rows := model._stated_rows()) is not None:
         return _unimplied_image(model, rows.unconditional(), generators)
@@ -198,7 +202,7 @@ def _is_expansion(model: BeliefModel, generators: Array) -> bool:
 def _strong_failure(model: BeliefModel, monoid: Monoid) -> Failure:
     """Test ``lower(I - I[T]) >= 0`` for single outcomes. These gambles sum to zero, so each then has prevision zero."""
     generators, size = monoid._generators, model.space.size
-    if _is_expansion(model, generators):
+    if _is_expansion(model, generators) or states_invariance(model, monoid):
         return None
     tests = np.zeros(generators.shape, bool)
     which, moved = np.nonzero(generators != np.arange(size))

@@ -63,15 +63,18 @@ class Kernel(Cached, ABC):
 
     def preimage(self, model: BeliefModel, failure: str) -> BeliefModel:
         """The pmfs on the source that lead into a model's credal set. If there are none, `failure` says so."""
-        model._raise_loss()
-        if (rows := model._stated_rows()) is None:
+        if (rows := model._stated_rows()) is None or rows.is_conditional:
+            model._raise_loss()
+        if rows is None:
             return self._linked(model, failure)
-        pulled = LowerPrevision._of_rows(self.source, self._pulled_rows(rows.unconditional()), model.exact)
+        pulled = self.pulled_model(rows.unconditional(), model.exact)
         if not (verdict := pulled.avoids_sure_loss()):
+            model._raise_loss()
             raise SureLossError(f"{failure}\n{verdict.witness}", verdict.witness)
         return pulled
 
-    def _pulled_rows(self, rows: Rows) -> Rows:
+    def pulled_model(self, rows: Rows, exact: bool) -> LowerPrevision:
+        """What unconditional rows on the target say about the source."""
         masses, tolerance, gambles = self.forms(), rows.tolerance, []
         payoffs, outcomes = rows.payoffs.exact.tolist(), rows.outcomes.tolist()
         for start, stop, bound in zip(rows.starts, rows.starts[1:], rows.bounds.exact, strict=False):
@@ -83,7 +86,8 @@ class Kernel(Cached, ABC):
                         gamble[j] = bound
             gambles.append(gamble)
         pulled = Rows.of_forms(self.source.size, gambles, tolerance)
-        return replace(pulled, bounds=rows.bounds, flipped=rows.flipped, names=rows.names)
+        pulled = replace(pulled, bounds=rows.bounds, flipped=rows.flipped, names=rows.names)
+        return LowerPrevision._of_rows(self.source, pulled, exact)
 
     def _linked(self, model: BeliefModel, failure: str) -> BeliefModel:
         own = model._polytope()

@@ -221,6 +221,23 @@ def test_strong_invariance_of_many_outcomes():
     assert not cr.is_strongly_invariant(cr.LowerPrevision(80, [E(eye) >= F(1, 80) - F(1, 10**20)]), group)
 
 
+def test_invariance_that_the_bounds_state_outright():
+    group, eye = cr.Monoid.permutations(40), np.eye(40)
+    ring, merge = eye - np.roll(eye, 1, axis=1), cr.Monoid(40, [[1, 0, *[0] * 38]])
+    for assessments, monoid, holds in [
+        ([E(ring) >= 0], group, True),
+        ([E(ring[1:]) >= 0], group, False),
+        ([E(eye) <= 1 / 40], group, True),
+        ([E(eye[2:]) == 1 / 40], group, False),
+        ([Pr(0) == Pr(1), E(eye[2:]) <= 0], merge, True),
+        ([Pr(0) == Pr(1), E(eye[3:]) <= 0], merge, False),
+        ([E(ring + 2 * eye) >= 0.05], group, True),
+    ]:
+        assert cr.is_strongly_invariant(cr.LowerPrevision(40, assessments), monoid) == holds
+    with pytest.raises(cr.SureLossError):
+        cr.is_strongly_invariant(cr.LowerPrevision(40, [E(ring) == 0, Pr(0) >= 0.5]), group)
+
+
 def test_weak_extension_drops_implied_bounds_and_refuses_hopeless_ones():
     loose = cr.LowerPrevision(12, [Pr(0) >= 0.08, E(list(range(12))) >= 1])
     assert cr.weakly_invariant_extension(loose, cr.Monoid.permutations(12)).lower({3}) == pytest.approx(0.08)
