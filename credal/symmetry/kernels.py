@@ -87,7 +87,11 @@ class Kernel(Cached, ABC):
             gambles.append(gamble)
         pulled = Rows.of_forms(self.source.size, gambles, tolerance)
         pulled = replace(pulled, bounds=rows.bounds, flipped=rows.flipped, names=rows.names)
-        return LowerPrevision._of_rows(self.source, pulled, exact)
+        # Symmetric rows become one. After a loss they all stay, so that there is a stake for each.
+        keys = zip((frozenset(gamble.items()) for gamble in gambles), rows.bounds.exact, strict=True)
+        distinct = np.array(sorted({key: i for i, key in enumerate(keys)}.values()), np.intp)
+        model = LowerPrevision._of_rows(self.source, pulled[distinct], exact)
+        return model if model.avoids_sure_loss() else LowerPrevision._of_rows(self.source, pulled, exact)
 
     def _linked(self, model: BeliefModel, failure: str) -> BeliefModel:
         own = model._polytope()
