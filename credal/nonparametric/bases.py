@@ -79,7 +79,7 @@ class Product:
         return np.array(list(map(math.prod, zip(*masses, strict=True))), dtype=object)
 
     def supports(self, points: Array) -> Array:
-        return np.logical_and.reduce(list(map(_supports, self.marginals, points.T)))  # type: ignore[no-any-return]
+        return np.asarray(np.all(list(map(_supports, self.marginals, points.T)), axis=0))
 
 
 Base: TypeAlias = Labelled | Product
@@ -94,7 +94,12 @@ def _supports(marginal: Any, values: Array) -> Array:
     if is_discrete(marginal):
         return np.asarray(marginal.logpmf(values) > -np.inf)
     low, high = (0, 1) if marginal is None else marginal.support()
-    return np.asarray((low <= values) & (values <= high))
+    supported = (low <= values) & (values <= high)
+    if marginal is not None and high - low < np.inf:
+        # A histogram may have empty bins. On an unbounded support a density of zero is more likely an underflow.
+        empty = np.flatnonzero((low < values) & (values < high) & (marginal.pdf(values) == 0))
+        supported[empty] = marginal.logpdf(np.nextafter(values[empty], low)) > -np.inf
+    return np.asarray(supported)
 
 
 def _cdf_table(marginal: Any, axis: list[Coordinate]) -> dict[Coordinate, Fraction]:

@@ -1,5 +1,6 @@
 """The Beta distribution, with its two degenerate ends."""
 
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,23 +27,27 @@ class Beta(NamedTuple):
     a: Any
     b: Any
 
-    def _floats(self) -> Array:
-        return as_betas([self]).floats[0]  # type: ignore[no-any-return]
+    def _checked(self) -> tuple[Any, Any]:
+        """The parameters: fractions if either is one, and otherwise floats."""
+        numbers = as_betas([self])
+        a, b = (numbers.exact if any(isinstance(x, Fraction | str) for x in self) else numbers.floats)[0].tolist()
+        return a + (b == 0), b
 
     def mean(self) -> Any:
         """The expectation: a fraction if the parameters are."""
-        return self.a / (self.a + self.b) if self._floats()[1] else self.a * 0 + 1
+        a, b = self._checked()
+        return a / (a + b)
 
     def var(self) -> Any:
         """The variance."""
-        total = self.a + self.b
-        return self.mean() * (self.b / total) / (total + 1) if self._floats()[1] else self.a * 0
+        a, b = self._checked()
+        return a / (a + b) * (b / (a + b)) / (a + b + 1)
 
     def cdf(self, x: Any) -> Any:
         """The probability of at most `x`, for a number or an array."""
         from scipy.special import betainc
 
-        (a, b), values = self._floats(), Numbers.of(x, "x").floats
+        (a, b), values = as_betas([self]).floats[0], Numbers.of(x, "x").floats
         return like(betainc(a, b, values.clip(0, 1)) if a and b else (values >= (b == 0)) * 1.0, values)
 
     def ppf(self, q: Any) -> Any:
@@ -50,7 +55,8 @@ class Beta(NamedTuple):
         levels = Numbers.of(q, "q").floats
         if ((levels < 0) | (levels > 1)).any():
             raise CredalError("q is a probability, between 0 and 1.")
-        return like(quantile(*self._floats(), levels), levels)  # type: ignore[call-arg]
+        a, b = as_betas([self]).floats[0]
+        return like(quantile(a, b, levels), levels)
 
 
 def as_betas(betas: Any) -> Numbers:
@@ -91,13 +97,18 @@ def log_moment(a: Array, b: Array, z: Array) -> Array:
     return np.asarray(leading + (_remainder(shifted) - _remainder(end)) + (_remainder(total) - _remainder(a)))
 
 
+def _stirling(x: Array) -> tuple[Array, Array, Array]:
+    """Where Stirling's series fails, the reciprocals elsewhere, and as many coefficients as they need."""
+    small = np.abs(x) < _LARGE
+    terms = _STIRLING[-2:] if x.real.min(initial=np.inf) > 500 else _STIRLING
+    return small, 1 / np.where(small, _LARGE, x), np.array(terms)
+
+
 def _remainder(x: Array) -> Array:
     """What Stirling's formula leaves of the log-gamma function."""
     from scipy.special import loggamma
 
-    small = np.abs(x) < _LARGE
-    inverse = 1 / np.where(small, _LARGE, x)
-    terms = _STIRLING[-2:] if x.real.min(initial=np.inf) > 500 else _STIRLING
+    small, inverse, terms = _stirling(x)
     values = inverse * np.polyval(terms, inverse * inverse)
     few = x[small]
     values[small] = loggamma(few) - (few - 0.5) * np.log(few) + few - np.log(2 * np.pi) / 2
@@ -109,8 +120,9 @@ def log_moment_slope(a: Array, z: Array) -> Array:
     from scipy.special import digamma, log1p
 
     def remainder(x: Array) -> Array:
-        inverse = 1 / np.where(np.abs(x) < _LARGE, _LARGE, x)
-        series = np.polyval(np.multiply(_STIRLING, range(13, 0, -2)), inverse * inverse)
-        return np.where(np.abs(x) < _LARGE, np.log(x) - digamma(x), inverse * (0.5 + inverse * series))
+        small, inverse, terms = _stirling(x)
+        values = inverse * (0.5 + inverse * np.polyval(terms * np.arange(2 * len(terms) - 1, 0, -2), inverse * inverse))
+        values[small] = np.log(x[small]) - digamma(x[small])
+        return np.asarray(values)
 
     return np.asarray(remainder(a + z) - remainder(a) - log1p(z / a))

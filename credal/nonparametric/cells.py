@@ -10,7 +10,7 @@ import numpy as np
 from credal.core.gambles import as_gambles
 from credal.core.space import Space
 from credal.errors import ZeroProbabilityError
-from credal.nonparametric.inputs import Updatable, as_draws
+from credal.nonparametric.inputs import Updatable, as_draws, as_rng
 from credal.nonparametric.weights import logarithm, plain
 from credal.solvers.arrays import Array
 
@@ -64,7 +64,7 @@ class CellPrior(Updatable, ABC):
 
     def sample(self, draws: int, *, rng: Any = None) -> Array:
         """Random cell masses, of shape ``(draws, cells)``. `rng` is a seed or a NumPy generator."""
-        return self._draw(as_draws(draws, self._size), np.random.default_rng(rng))
+        return self._draw(as_draws(draws, self._size), as_rng(rng))
 
     def _impossible(self) -> ZeroProbabilityError:
         return ZeroProbabilityError(

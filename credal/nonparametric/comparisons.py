@@ -15,12 +15,14 @@ import numpy as np
 from credal.core.numbers import TOLERANCE, show
 from credal.core.report import Report, Reported
 from credal.core.results import Bounds
+from credal.errors import TooLargeError
 from credal.nonparametric.beta import Beta
-from credal.nonparametric.inputs import as_level, as_whole
+from credal.nonparametric.inputs import as_level, as_rng, as_whole
 from credal.nonparametric.lifetimes import Lifetimes, distinct, later, merged
 from credal.solvers.arrays import Array
 from credal.solvers.threads import run_blocks
 
+MOST_DRAWS = 10**9
 RISK = 1e-6
 """The chance that simulation error is larger than a decision allows for."""
 _LEAST_WEIGHT = 1e-200
@@ -45,11 +47,12 @@ class Comparison(Reported):
 
     mean: Bounds
     _subject: str = field(repr=False)
-    _compute: Callable[[], tuple[Bounds, Bounds]] = field(repr=False)
+    _source: Bounds | Callable[[], tuple[Bounds, Bounds]] = field(repr=False)
+    """The probability, or a simulation of it."""
 
     @cached_property
     def _probabilities(self) -> tuple[Bounds, Bounds]:
-        return self._compute()
+        return self._source() if callable(self._source) else (self._source, self._source)
 
     @property
     def probability(self) -> Bounds:
@@ -122,16 +125,16 @@ def _rank_sum(first: Sample, second: Sample) -> tuple[Array, Array]:
 
 
 def _positive_pairs(sample: Sample) -> Array:
-    """The weight of the ordered pairs with a positive sum, plus half of those with sum zero."""
+    """Twice the weight of the ordered pairs with a positive sum, plus that of those with sum zero."""
     above = np.cumsum(sample.deaths[::-1], axis=0)[::-1]
     left, right = (np.searchsorted(sample.times, -sample.times[:-1], side) for side in ("left", "right"))
-    return np.asarray((sample.deaths[:-1] * (above[left] + above[right])).sum(axis=0) / 2)
+    return np.asarray((sample.deaths[:-1] * (above[left] + above[right])).sum(axis=0))
 
 
 def _signed_rank(sample: Sample) -> tuple[Array, Array]:
     observed = sample.deaths.sum(axis=0)
     total = observed + sample.strength
-    lower = _positive_pairs(sample) / total / total
+    lower = _positive_pairs(sample) / 2 / total / total
     return lower, lower + 1 - (observed / total) ** 2
 
 
@@ -157,8 +160,10 @@ def _simulate(theta: Callable[..., Any], samples: list[Sample], draws: int, seed
 
 
 def _simulation(theta: Callable[..., Any], samples: list[Sample], draws: Any, rng: Any) -> Any:
-    seed = int(np.random.default_rng(rng).integers(2**63))
-    return partial(_simulate, theta, samples, as_whole(draws, "the number of draws"), seed)
+    seed = int(as_rng(rng).integers(2**63))
+    if (count := as_whole(draws, "the number of draws")) > MOST_DRAWS:
+        raise TooLargeError(f"a comparison takes at most {MOST_DRAWS:,} draws. Use fewer.")
+    return partial(_simulate, theta, samples, count, seed)
 
 
 def rank_sum(first: Sample, second: Sample, draws: Any, rng: Any) -> Comparison:
@@ -174,10 +179,9 @@ def _signs(sample: Sample) -> list[Any]:
 
 def signed_rank(sample: Sample, draws: Any, rng: Any) -> Comparison:
     (negative, zero, positive), s = _signs(sample), sample.strength
-    n, exact = negative + zero + positive, sample._replace(deaths=sample.deaths * (s / s))
-    pairs = (n + s) * (n + s + 1)
-    lower = _positive_pairs(exact).item() / pairs + (2 * positive + zero) / (2 * pairs)
-    mean = Bounds(lower, min(lower + s * (s + 2 * n + 1) / pairs, s / s))
+    n = negative + zero + positive
+    lower = (_positive_pairs(sample).item() + 2 * positive + zero) / (n + s) / (2 * (n + s + 1))
+    mean = Bounds(lower, min(lower + s / (n + s) * (1 + n / (n + s + 1)), s / s))
     subject = "the probability that two differences have a positive sum"
     return Comparison(mean, subject, _simulation(_signed_rank, [sample], draws, rng))
 
@@ -188,4 +192,4 @@ def sign(sample: Sample) -> Comparison:
     # The share of the negative side is below 1/2 exactly when theta is above it.
     probability = Bounds(Beta(negative + s, positive).cdf(0.5), Beta(negative, positive + s).cdf(0.5))
     mean = Bounds(wins / total, (wins + 2 * s) / total)
-    return Comparison(mean, "the probability of a positive difference", partial(tuple, [probability] * 2))  # type: ignore[arg-type]
+    return Comparison(mean, "the probability of a positive difference", probability)

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from credal.nonparametric import beta, inversion
+from credal.nonparametric import beta, inversion, transforms
 from credal.nonparametric.factors import Betas, Factors
 from credal.nonparametric.inputs import as_draws
 from credal.nonparametric.lifetimes import Lifetimes, distinct, later, merged
 from credal.solvers.arrays import Array
 from credal.solvers.progress import track
+from credal.solvers.threads import run_blocks
 
 _BLOCK = 2**14
 _COMPLEX_BLOCK = 2**9
@@ -45,9 +46,12 @@ class Curve:
         self._data, self._hazard, self._rule, self._leaf_rule = data, hazard, rule, rule
         self._cuts = cuts = distinct(np.append(-np.inf, cuts))
         self._hazards, (self._deaths, self._censored) = np.empty(len(cuts)), np.empty((2, len(cuts)), np.intp)
-        for block in _blocks(0, len(cuts), 2 * _BLOCK):
+
+        def fill(block: slice) -> None:
             self._hazards[block] = hazard(cuts[block])
             self._deaths[block], self._censored[block] = (later(times, cuts[block]) for times in data)
+
+        _in_parallel(fill, len(cuts))
 
     def with_leaves(self, rule: Rule) -> "Curve":
         """The same trunk, with another rule for the leaves."""
@@ -71,8 +75,13 @@ class Curve:
 
     def _along_trunk(self, operation: np.ufunc, quantity: Callable[[Factors], Array]) -> Array:
         """The running sum or product up to each cut."""
-        parts = (quantity(self._rule(self._trunk(block))) for block in _blocks(0, len(self._cuts) - 1, _BLOCK))
-        values = np.concatenate([[operation.identity], *parts])
+        parts: dict[int, Array] = {}
+
+        def fill(block: slice) -> None:
+            parts[block.start] = quantity(self._rule(self._trunk(block)))
+
+        _in_parallel(fill, len(self._cuts) - 1)
+        values = np.concatenate([[operation.identity], *(parts[start] for start in sorted(parts))])
         return operation.accumulate(values, out=values)
 
     @cached_property
@@ -114,27 +123,33 @@ class Curve:
             levels = np.where(sides, tail, 1 - tail)[:, None]
             found[:, first[usable]] = beta.quantile(only.a[usable], only.b[usable], levels)
             uncertain[first[usable]] = False
-        rest = times[uncertain]
-        hazards = inversion.quantiles(lambda z, chosen: self._log_moments(rest[chosen], z), len(rest), tail, sides)
+        hazards = inversion.quantiles(self._transform(times[uncertain]), int(uncertain.sum()), tail, sides)
         found[:, uncertain] = np.nextafter(np.exp(-hazards), 1 - sides).T
         return found[:, where]
 
-    def _log_moments(self, t: Array, z: Array) -> Iterator[tuple[slice, Array]]:
-        """``log E S(t)**z`` for sorted times, block by block, in one pass over the trunk."""
-        done, total = 0, np.zeros(len(z), z.dtype)
-        for block in _blocks(0, len(t), _COMPLEX_BLOCK):
-            cut, leaves = self._leaves(t[block])
-            logs = leaves.log_moments(z)
-            logs[cut == done] += total
-            for part in _blocks(done, int(cut[-1]), _COMPLEX_BLOCK):
-                spans = self._trunk(part)
-                nodes, basis = _interpolation(z, spans.survivors[-1])
-                sums = np.cumsum(self._rule(spans).log_moments(nodes), axis=0)
-                reached = slice(*np.searchsorted(cut, [part.start, part.stop], "right"))
-                logs[reached] += total + sums[cut[reached] - part.start - 1] @ basis
-                total = total + sums[-1] @ basis
-            done = int(cut[-1])
-            yield block, logs
+    def _transform(self, t: Array) -> inversion.Transform:
+        """``log E S(t)**z`` at any of the sorted times, block by block, in one pass over the trunk."""
+        cuts = distinct(np.append(0, np.searchsorted(self._cuts, t) - 1))
+        trunk = [
+            piece
+            for block in _blocks(0, int(cuts[-1]), _BLOCK // 4)
+            for piece in transforms.pieces(lambda spans: self._rule(self._trunk(spans)), block, cuts)
+        ]
+
+        def log_moments(z: Array, chosen: Array) -> Iterator[tuple[slice, Array]]:
+            ahead, ends, sums = iter(trunk), cuts[:1], np.zeros((1, len(z)))
+            for block in _blocks(0, len(chosen), _COMPLEX_BLOCK):
+                cut, leaves = self._leaves(t[chosen[block]])
+                logs, done = leaves.log_moments(z), 0
+                while done < len(cut):
+                    if cut[done] > ends[-1]:
+                        ends, piece = next(ahead)
+                        sums = sums[-1] + piece(z)
+                    reached = slice(done, done := int(np.searchsorted(cut, ends[-1], "right")))
+                    logs[reached] += sums[np.searchsorted(ends, cut[reached])]
+                yield block, logs
+
+        return log_moments
 
     def sample(self, t: Array, draws: Any, rng: np.random.Generator, extra_cuts: Array) -> Array:
         """Whole curves, seen at the given times."""
@@ -152,19 +167,12 @@ class Curve:
         return curves
 
 
-def _interpolation(z: Array, survivors: int) -> tuple[Array, Array]:
-    """Few powers on the segment that `z` spans, and the matrix that takes log-moments from them to `z`.
-
-    Log-moments are analytic to the right of ``-survivors``, so Chebyshev interpolation converges geometrically.
-    """
-    middle, half = (z[-1] + z[0]) / 2, (z[-1] - z[0]) / 2
-    rate = np.arcsinh(survivors / abs(half))
-    if rate * len(z) < 80:
-        return z, np.eye(len(z))
-    count = int(37 / rate) + 3
-    nodes = np.cos(np.pi * (np.arange(count) + 0.5) / count)
-    at_nodes, at_z = (np.polynomial.chebyshev.chebvander(x, count - 1) for x in (nodes, ((z - middle) / half).real))
-    return middle + half * nodes, np.linalg.solve(at_nodes.T, at_z.T)
+def _in_parallel(work: Callable[[slice], None], count: int) -> None:
+    starts = range(0, count, 2 * _BLOCK)
+    if len(starts) == 1:
+        work(slice(0, count))
+    else:
+        run_blocks(lambda part: [work(slice(i, min(i + starts.step, count))) for i in starts[part]], len(starts), 0.005)
 
 
 def _blocks(start: int, stop: int, length: int) -> Iterator[slice]:

@@ -23,6 +23,8 @@ from credal.solvers.progress import track
 MOST_UNITS = {False: 10**6, True: 2000}
 MOST_ENTRIES = {False: 2**26, True: 2**19}
 """In all the kernels of one chain, in floats and in fractions."""
+MOST_STEPS = {False: 2**33, True: 2**22}
+"""In working out which repeated points are the same unit."""
 
 
 class Empirical(RandomMeasure):
@@ -87,6 +89,12 @@ class Empirical(RandomMeasure):
         # The first unit on a point of an urn adds one to its mass.
         masses = self._base.atoms(points) if self._urn is None else self._urn._atoms(points) + 1
         counts = np.array(list(repeated.values()), dtype=int)[masses > 0].tolist()
+        longest = max((count for count in counts if count <= _saturation(self._size, self._exact)), default=0)
+        if min(sum(counts), self._size) * max(longest, self._size) > MOST_STEPS[self._exact]:
+            raise TooLargeError(
+                f"{sum(counts):,} tied observations are too many to share among {self._size:,} units. For so large a "
+                "population, use its source" + ", or exact=False" * self._exact + "."
+            )
         partitions = dict(_stirling(set(counts), self._size, self._exact))
         return points[masses > 0], [
             weights.times(partitions[count], self._series(mass, len(partitions[count]) - 1, factorial=False))
@@ -156,10 +164,14 @@ def _convolve(first: Array, second: Array, most: int) -> Array:
     return product
 
 
+def _saturation(groups: int, exact: bool) -> float:
+    """The count past which a random assignment leaves no group empty, to the last digit of a float."""
+    return math.inf if exact else groups * (math.log(groups) + 37)
+
+
 def _stirling(counts: set[int], most: int, exact: bool) -> Iterator[tuple[int, Array]]:
     """For each count, the numbers of ways to split that many observations into 1 to `most` groups, as weights."""
-    # Past this count a random assignment to the groups leaves none empty, to the last digit of a float.
-    saturated = math.inf if exact else most * (math.log(most) + 37)
+    saturated = _saturation(most, exact)
     longest = max((count for count in counts if count <= saturated), default=0)
     groups = weights.weigh(np.arange(1, min(most, max(counts, default=1)) + 1, dtype=object if exact else float))
     row, none = groups[:1], np.array([0], dtype=object) if exact else weights.nothing(1, exact)

@@ -74,9 +74,10 @@ class Slivers(Factors):
 
     def log_moments(self, z: Array) -> Array:
         values = np.zeros((self.count, len(z)), z.dtype)
-        for start in range(0, len(self.span), 1024):
-            span, a, weight = (part[start : start + 1024] for part in (self.span, self.a, self.weight))
-            np.add.at(values, span, weight[:, None] * beta.log_moment_slope(a[:, None], z))
+        for start in range(0, len(self.span), step := 1 + 2**15 // len(z)):
+            span, a, weight = (part[start : start + step] for part in (self.span, self.a, self.weight))
+            terms = weight[:, None] * beta.log_moment_slope(a[:, None], z)
+            np.add.at(values.ravel(), (span[:, None] * len(z) + np.arange(len(z))).ravel(), terms.ravel())
         return values
 
 

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Set
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -143,7 +144,8 @@ class Flow(Cached):
         tops, cells = self._tops
         outside = len(self._added)
         if self._dim is None:
-            cell = dict(zip(tops.tolist(), cells.tolist(), strict=True))
+            labels = tops.tolist() if points.dtype == object else map(_in_floats, tops)
+            cell = dict(zip(labels, cells.tolist(), strict=True))
             return np.array([cell.get(label, outside) for label in as_points(points, None).tolist()], dtype=np.intp)
         if points.shape[1:] != (self._dim,):
             points = as_points(points.tolist() if points.ndim == 1 else points, self._dim)
@@ -223,6 +225,13 @@ def _as_sets(sets: Any) -> tuple[list[Any], int | None]:
 
 def _parts(member: Any) -> frozenset[Any]:
     return frozenset(member._corners if isinstance(member, Region) else member or ())
+
+
+def _in_floats(label: Any) -> Any:
+    """A label as points that are kept in floats hold it."""
+    if isinstance(label, tuple):
+        return tuple(map(_in_floats, label))
+    return float(label) if isinstance(label, Fraction | Decimal) else label
 
 
 def _intersections(corners: set[Corner]) -> set[Corner]:

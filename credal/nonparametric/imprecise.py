@@ -1,6 +1,7 @@
 """The set of all Dirichlet processes of one strength."""
 
 from functools import cached_property
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -197,6 +198,8 @@ class ImpreciseDirichletProcess(Updatable):
 
 
 def _on_the_line(points: Array, purpose: str) -> Array:
+    if points.ndim == 1 and all(isinstance(label, Real) for label in points):
+        return np.sort(points.astype(float))
     if len(points) and points.shape[1:] != (1,):
         raise CredalError(f"{purpose} needs observations that are single numbers, not labels or rows of coordinates.")
-    return points.ravel().astype(float, copy=False)
+    return points.ravel()

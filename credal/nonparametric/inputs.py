@@ -59,6 +59,14 @@ def as_draws(draws: Any, width: int) -> int:
     return count
 
 
+def as_rng(rng: Any) -> np.random.Generator:
+    """A generator, from itself, a seed or None."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise CredalError(f"rng is a seed, such as 0, or a NumPy generator, not {rng!r}.") from None
+
+
 def as_counts(counts: Any, length: int, what: str, each: str) -> Array:
     """An object array of `length` whole numbers, none negative."""
     numbers = Numbers.of(counts, what)
@@ -110,7 +118,10 @@ def as_any_points(points: Any) -> Array:
             kinds = {type(entry) for row in rows for entry in row}
         if not all(issubclass(kind, Number | np.bool_) for kind in kinds):
             return _as_labels(rows)
-    floats = Numbers.of(rows, "points").floats
+    numbers = Numbers.of(rows, "points")
+    floats = numbers.floats
+    if numbers.originals is not None and np.abs(floats).max(initial=0) >= 2**53:
+        return _as_labels(rows)  # Floats would merge long identifiers.
     return as_points(floats, floats.shape[1] if floats.ndim == 2 else 1)
 
 

@@ -1,5 +1,6 @@
 """Right-censored lifetimes, kept sorted so that every count is a search."""
 
+from collections.abc import Iterator, ValuesView
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ class Lifetimes(NamedTuple):
     @staticmethod
     def of(times: Any, censored: Any) -> "Lifetimes":
         """Check and sort what a user gave."""
-        values = Numbers.of(list(times) if hasattr(times, "__next__") else times, "times").floats
+        values = Numbers.of(_column(times, "times"), "times").floats
         if values.ndim != 1:
             raise CredalError(f"give the times as a list or one column, not with shape {values.shape}.")
         if values.min(initial=0) < 0:
@@ -40,8 +41,13 @@ class Lifetimes(NamedTuple):
         return len(self.deaths) + len(self.censored)
 
 
+def _column(values: Any, what: str) -> Array:
+    array = as_array(list(values) if isinstance(values, Iterator | ValuesView) else values, what)
+    return array[:, 0] if array.shape[1:] == (1,) else array
+
+
 def _as_flags(censored: Any, count: int) -> Array:
-    flags = as_array(censored, "censored")
+    flags = _column(censored, "censored")
     if flags.shape != (count,):
         given = f"{len(flags):,} entries" if flags.ndim == 1 else f"shape {flags.shape}"
         raise CredalError(f"there are {count:,} times, but censored has {given}. Give one flag for each time.")

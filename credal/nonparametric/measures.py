@@ -12,7 +12,7 @@ from credal.errors import TooLargeError
 from credal.nonparametric.bases import Base, require_supported
 from credal.nonparametric.cells import CellPrior
 from credal.nonparametric.flows import Flow
-from credal.nonparametric.inputs import MOST_SAMPLED, Updatable, as_draws, as_list, as_points, join_points
+from credal.nonparametric.inputs import MOST_SAMPLED, Updatable, as_draws, as_list, as_points, as_rng, join_points
 from credal.solvers.arrays import Array
 from credal.solvers.progress import track
 
@@ -53,7 +53,7 @@ class RandomMeasure(Updatable, ABC):
     def sample(self, sets: Any, draws: int, *, rng: Any = None) -> Array:
         """The masses of any sets under random draws of the measure, of shape ``(draws, len(sets))``."""
         members = as_list(sets, "the sets")
-        flow, generator = Flow.through(members), np.random.default_rng(rng)
+        flow, generator = Flow.through(members), as_rng(rng)
         masses = np.empty((as_draws(draws, len(members)), len(members)))
         prior, totals = self.along(flow), _totals(flow, members)
         starts = range(0, len(masses), 1 + 2**21 // flow._size)

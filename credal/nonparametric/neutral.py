@@ -13,7 +13,7 @@ from credal.nonparametric.bases import Product, as_base, is_discrete, require_su
 from credal.nonparametric.curves import Curve, Spans
 from credal.nonparametric.factors import Betas, Compound, Factors, GammaDeaths, GammaDrifts, GammaTies
 from credal.nonparametric.flows import Flow
-from credal.nonparametric.inputs import Updatable, as_level, as_positive, like
+from credal.nonparametric.inputs import Updatable, as_level, as_positive, as_rng, like
 from credal.nonparametric.lifetimes import Lifetimes, merged
 from credal.nonparametric.quadrature import slivers
 from credal.solvers.arrays import Array
@@ -58,7 +58,10 @@ class NeutralPrior(Updatable, ABC):
                 from scipy.integrate import tanhsinh
 
                 hazards[lost] = -tanhsinh(self._base.logpdf, t[lost], end, log=True).integral.real
-        return np.asarray(np.fmin(hazards, _ENDLESS))
+            # A hazard too large for floats must still rise, or the curve would stay level after the last censoring.
+            endless = ~(hazards < _ENDLESS)
+            hazards[endless] = _ENDLESS * (800 + np.log(t[endless]))
+        return np.asarray(hazards)
 
     @cached_property
     def _curve(self) -> Curve:
@@ -75,8 +78,8 @@ class NeutralPrior(Updatable, ABC):
             event flag of R and lifelines.
         """
         new = Lifetimes.of(times, censored)
-        require_supported(Product([self._base]), np.append(new.deaths[:1], new.deaths[-1:])[:, None])
-        if (new.censored[-1:] >= self._base.support()[1]).any():
+        require_supported(Product([self._base]), new.deaths[:, None])
+        if self._base.support()[1] < np.inf and (self._hazard(new.censored[-1:]) >= _ENDLESS).any():
             raise ZeroProbabilityError(
                 f"outliving {show(new.censored[-1])} has probability zero under the base. Use a wider base."
             )
@@ -101,7 +104,7 @@ class NeutralPrior(Updatable, ABC):
     def sample(self, t: Any, draws: int, *, rng: Any = None) -> Array:
         """Random survival curves at the given times, of shape ``(draws, len(t))``."""
         times = np.atleast_1d(Numbers.of(t, "t").floats)
-        curves = self._curve.sample(times.ravel(), draws, np.random.default_rng(rng), self._sampling_cuts())
+        curves = self._curve.sample(times.ravel(), draws, as_rng(rng), self._sampling_cuts())
         return curves.reshape(len(curves), *times.shape)
 
     def mean(self, event: Any) -> float:
@@ -183,8 +186,14 @@ class BetaStacy(NeutralPrior):
             mass = np.maximum(self._precision * np.exp(-low), _FAINT * (deaths + survivors == 0))
             return Betas(mass * np.exp(low - high) + survivors, deaths - mass * np.expm1(low - high))
 
+        # Over a very short span time is linear in the hazard, which spares the base's costly quantile function.
+        curved = (stop - start >= 1e-4 * stop) | (high - low >= 1e-4)
+
         def inside(hazard: Array, span: Array) -> Array:
-            t = np.clip(self._base.isf(np.exp(-np.minimum(hazard, 700))), start[span], stop[span])
+            first, last, far = np.maximum(start[span], 0), stop[span], curved[span]
+            t = first + (hazard - low[span]) / (high - low)[span] * (last - first)
+            quantiles = self._base.isf(np.exp(-np.minimum(hazard[:, far], 700)))
+            t[:, far] = np.clip(quantiles, first[far], last[far])
             # Times that the base cannot tell from zero are rounded to it, where the precision may have no value.
             return np.asarray(np.maximum(self._mass(np.maximum(t, _FAINT), hazard), _FAINT))
 
@@ -218,13 +227,14 @@ class GammaProcess(NeutralPrior):
     def _factors(self, spans: Spans) -> Factors:
         deaths, rate = spans.deaths, self._precision + spans.survivors
         single, several = deaths == 1, deaths > 1
-        # Among very many survivors the jump at a tie is a gamma variable, to nine digits of its variance.
-        slight = several & (rate > 20_000 * deaths)
+        # Among very many survivors the jump at a tie is a gamma variable, to twelve digits of its mean and variance.
+        slight = several & (rate > 2000 * deaths)
         tied, d, middle = several & ~slight, deaths[slight], rate[slight] + deaths[slight] / 2
+        excess = d * (d + 1) / (12 * middle**2)
         shape = (spans.stop_hazard - spans.start_hazard) / np.log1p(1 / self._precision)
         jumps = [
             (single, GammaDeaths(rate[single])),
-            (slight, GammaDrifts(d, middle - d * (d + 1) / (12 * middle))),
+            (slight, GammaDrifts(d * (1 - excess), middle * (1 - 2 * excess))),
             (tied, GammaTies(rate[tied], deaths[tied])),
         ]
         return Compound(GammaDrifts(shape, rate + deaths), jumps)

@@ -72,7 +72,7 @@ class Sticks(CellPrior):
         proper = (self._prior != 0).all(axis=1)  # A share of 0 or 1 gives possible data probability 1.
         (a, b), (n, m) = self._prior[proper].T, self._seen[proper].astype(self._prior.dtype).T
         if not self._exact:
-            return np.array([(log_moment(a, b, n) + log_moment(b, a + n, m)).sum()])
+            return np.array([_log_run(a, b, n) + _log_run(b, a + n, m)])
         limit_exact((n + m).sum())
         ratios = zip(map(_rising, a, n), map(_rising, b, m), map(_rising, a + b, n + m), strict=True)
         return np.array([math.prod((x * y / total for x, y, total in ratios), start=Fraction(1))])
@@ -89,6 +89,12 @@ class Sticks(CellPrior):
 def _broken(taken: Array, left: Array) -> Array:
     whole = indicator(np.ones((*taken.shape[:-1], 1), bool), taken.dtype == object)
     return np.asarray(np.concatenate([taken, whole], -1) * np.cumprod(np.concatenate([whole, left], -1), -1))
+
+
+def _log_run(a: Array, b: Array, counts: Array) -> Any:
+    """The sum of ``log E Beta(a, b)**count``. Taking the first draw apart keeps a tiny `a` out of every divisor."""
+    a, b, counts = (part[counts > 0] for part in (a, b, counts))
+    return (log_moment(a + 1, b, counts - 1) - np.logaddexp(0, np.log(b) - np.log(a))).sum()
 
 
 def _rising(x: Fraction, count: int) -> Fraction:

@@ -35,6 +35,8 @@ def check_chapman_kolmogorov(kernel: Callable[[Any, Any], Any], B1: Any, B2: Any
     >>> check_chapman_kolmogorov(kernel, below(0.2), below(0.5), below(0.7), tol=0)
     True
     """
+    if not callable(kernel):
+        raise CredalError("the kernel is a function of two sets, such as process.kernel without brackets.")
     Flow([B1, B2, B3])
     tolerance = as_number(tol, "tol")
     if tolerance < 0:

@@ -97,6 +97,17 @@ def test_evidence_of_sticks_keeps_its_digits():
     assert many.log_evidence == pytest.approx(special.betaln(1e9 + 1, 3e9 + 1), rel=1e-12)
 
 
+def test_evidence_of_vanishing_sticks_does_not_overflow():
+    posterior = Sticks([(1e-300, 1e-300)]).observe_counts([10**9, 0])
+    assert posterior.evidence == pytest.approx(0.5)
+    expected = special.betaln(1e9, 1e9) + math.log(0.5e-300)
+    assert posterior.observe_counts([0, 10**9]).log_evidence == pytest.approx(expected, rel=1e-12)
+
+
+def test_a_beta_of_fractions_has_exact_moments():
+    assert (Beta("1/2", 2).mean(), Beta(F(1), 2).var()) == (F(1, 5), F(1, 18))
+
+
 def test_degenerate_betas_are_points():
     assert [(b.mean(), b.var(), b.ppf(0.3), b.cdf(0.5)) for b in (Beta(0, 2), Beta(2, 0), Beta(0, 0))] == [
         (0, 0, 0, 1),

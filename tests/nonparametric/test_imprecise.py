@@ -196,3 +196,19 @@ def test_a_seed_fixes_a_comparison_that_pickles_and_prints():
 def test_bad_questions_are_named(call, message):
     with pytest.raises(cr.CredalError, match=message):
         call()
+
+
+@pytest.mark.parametrize("labels", [[F(1, 3), F(2, 3)], [2**60, 2**60 + 1], [(F(1, 3), 1), (0, 1)]])
+def test_numbers_that_floats_cannot_hold_serve_as_labels(labels):
+    assert EXACT.observe(labels).mean({labels[0]}) == (F(1, 3), F(2, 3))
+
+
+def test_long_integers_still_serve_as_times():
+    assert EXACT.observe([2**61, 2**59]).survival(2**60) == (F(1, 3), F(2, 3))
+
+
+def test_signed_rank_is_vacuous_without_data_or_under_an_overwhelming_prior():
+    assert [(bound, type(bound)) for bound in EXACT.signed_rank().mean] == [(0, F), (1, F)]
+    assert ImpreciseDirichletProcess(1e300).observe(DIFFERENCES).signed_rank().mean == (0, 1)
+    with pytest.raises(cr.TooLargeError):
+        EXACT.signed_rank(draws=10**13)

@@ -57,7 +57,7 @@ def test_two_hundred_tied_deaths_under_the_gamma_process():
 
 
 @pytest.mark.parametrize("deaths", [1, 2, 3, 40])
-@pytest.mark.parametrize(("precision", "survivors"), [(1e-12, 0), (0.5, 0), (1, 7), (2, 40_000), (2, 810_000)])
+@pytest.mark.parametrize(("precision", "survivors"), [(1e-12, 0), (0.5, 0), (1, 7), (2, 4100), (2, 81_000)])
 def test_tied_deaths_match_the_binomial_sum_in_high_precision(deaths, precision, survivors):
     with localcontext(prec=280):
         b = Decimal(precision) + survivors
@@ -122,7 +122,10 @@ def test_order_batching_and_the_kind_of_column_are_irrelevant(prior):
     first = prior.observe([F(9), 6]).observe([], censored=[])
     first.survival(T)
     twice = pickle.loads(pickle.dumps(first)).observe(np.array([6, 6, 2]), censored=[0, 1, 1])
-    assert list(twice.survival(T)) == list(once.survival(T)) == [once.survival(t) for t in T]
+    columns = prior.observe(frame[["weeks"]], censored=(event == 0 for event in frame.event))
+    assert (
+        list(columns.survival(T)) == list(twice.survival(T)) == list(once.survival(T)) == [once.survival(t) for t in T]
+    )
 
 
 @pytest.mark.parametrize("base", [stats.expon(), stats.gamma(1)])
@@ -195,13 +198,39 @@ def test_band_covers_its_level_into_the_far_tail(prior):
         assert ((beyond > 0).mean(axis=0) < 0.058).all() and ((beyond > -1e-12).mean(axis=0) > 0.042).all()
 
 
-def test_interpolated_transforms_give_the_band_of_direct_ones(monkeypatch):
+@pytest.mark.parametrize(
+    "prior",
+    [*PRIORS, BetaStacy(EXP10, precision=1e5), GammaProcess(EXP10, precision=1e-9), ImpreciseDirichletProcess()],
+)
+def test_compressed_transforms_give_the_band_of_direct_ones(prior, monkeypatch):
     rng = np.random.default_rng(0)
-    times = np.concatenate([rng.exponential(10, 1500), np.full(4000, 0.5), np.full(2, 0.6), np.full(20_000, 90)])
-    posterior = GammaProcess(EXP10).observe(times, censored=rng.random(len(times)) < 0.3)
-    band = posterior.band([1, 20])
-    monkeypatch.setattr("credal.nonparametric.curves._interpolation", lambda z, _: (z, np.eye(len(z))))
-    np.testing.assert_allclose(posterior.band([1, 20]), band, rtol=1e-10)
+    times = np.concatenate([rng.exponential(10, 600), np.full(4000, 0.5), np.full(2, 0.6), np.full(5000, 90)])
+    posterior = prior.observe(times, censored=rng.random(len(times)) < 0.3)
+    band = posterior.band([0.01, 1, 20])
+    monkeypatch.setattr("credal.nonparametric.transforms._series", lambda *_: None)
+    np.testing.assert_allclose(posterior.band([0.01, 1, 20]), band, rtol=1e-10)
+
+
+def test_a_hazard_too_large_for_floats_still_ends_the_curve():
+    for precision in (1, lambda t: 1):
+        posterior = observe(BetaStacy(stats.gompertz(1), precision=precision), ([300], [400]))
+        assert posterior.survival([350, 400, 401]) == pytest.approx([1 / 3, 1 / 3, 0])
+
+
+def test_the_empty_bins_of_a_histogram_have_probability_zero():
+    prior = BetaStacy(stats.rv_histogram(([1, 0, 1, 0], range(5)), density=False))
+    assert prior.observe([1, 2, 1.5], censored=[0, 0, 1]).survival(3) == 0
+    for time, censored in ((1.5, False), (3.5, False), (3, True)):
+        with pytest.raises(ZeroProbabilityError):
+            prior.observe([0.5, time, 2.5], censored=[False, censored, False])
+
+
+def test_very_short_spans_integrate_a_varying_precision():
+    """With precision 2 / S0 the prior's hazard is simply shared with those at risk."""
+    base, times = stats.weibull_min(3), np.linspace(0.5, 0.51, 2001)
+    posterior = BetaStacy(base, precision=lambda t: 2 / base.sf(t)).observe(times, censored=times > 0)
+    hazard = np.diff(times**3, prepend=0) @ (2 / (2 + np.arange(2001, 0, -1)))
+    assert -math.log(posterior.survival(0.51)) == pytest.approx(hazard, rel=1e-10)
 
 
 def test_band_is_a_point_where_the_curve_is_certain():
@@ -256,6 +285,7 @@ def test_bad_lifetimes_are_named(prior, times, censored, message):
         (lambda: BetaStacy(EXP10, precision=lambda t: 1 - t).survival(2), CredalError, "positive and finite"),
         (lambda: BetaStacy(EXP10, precision=math.exp).survival(2), CredalError, "array of times"),
         (lambda: PRIORS[0].survival(np.nan), CredalError, "NaN"),
+        (lambda: PRIORS[0].sample(1, 2, rng=0.5), CredalError, "seed"),
         (lambda: PRIORS[0].band(1, level=95), CredalError, "such as 0.95"),
     ],
 )

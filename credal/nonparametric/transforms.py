@@ -1,0 +1,58 @@
+"""The Laplace transform of a long run of factors, compressed once for use at many powers.
+
+Where the number at risk changes little, minus the logarithm of a product of factors is nearly a gamma variable of some
+rate r. Its log-moments are then a multiple of ``log(1 + z / r)`` plus a power series in ``z / (z + r)`` that converges
+fast on the whole right half-plane.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from credal.nonparametric.factors import Factors
+from credal.solvers.arrays import Array
+
+Piece: TypeAlias = tuple[Array, Callable[[Array], Array]]
+"""Increasing cuts, and for powers z the ``log E X**z`` of the product X from the start of the piece to each."""
+
+_SHORTEST = 32
+_TINY = 1e-200
+
+
+def _basis(ratios: Array) -> Array:
+    from scipy.special import log1p
+
+    w = ratios / (1 + ratios)
+    return np.vstack([log1p(ratios), w * np.polynomial.chebyshev.chebvander(2 * w - 1, 8).T])
+
+
+_RATIOS = np.tan(np.pi * (np.arange(12) + 0.5) / 24) ** 2
+"""The values of ``z / r`` that put the series at Chebyshev nodes. Two more than its terms, to show if it fails."""
+
+
+def pieces(factors_of: Callable[[slice], Factors], spans: slice, cuts: Array) -> Iterator[Piece]:
+    """Cover the spans with pieces that reach the sorted `cuts`, halving each until its series fits or it is short."""
+    start, stop, factors = spans.start, spans.stop, factors_of(spans)
+    ends = np.append(cuts[slice(*np.searchsorted(cuts, [start + 1, stop]))], stop)
+
+    def direct(z: Array) -> Array:
+        return np.cumsum(factors.log_moments(z), axis=0)[ends - start - 1]
+
+    if stop - start <= _SHORTEST:
+        yield ends, direct
+    elif series := _series(direct, factors.spreads().sum()):
+        yield ends, series
+    else:
+        for half in (slice(start, (start + stop) // 2), slice((start + stop) // 2, stop)):
+            yield from pieces(factors_of, half, cuts)
+
+
+def _series(direct: Callable[[Array], Array], spread: float) -> Callable[[Array], Array] | None:
+    rate = (abs(direct(np.ones(1))[-1, 0]) + _TINY) / (spread + _TINY)
+    if not 1 <= rate < 1e100:
+        return None
+    values, basis = direct(rate * _RATIOS), _basis(_RATIOS)
+    coefficients = np.linalg.lstsq((basis / basis[0]).T, (values / basis[0]).T)[0].T
+    fits = np.abs(coefficients @ basis - values) <= 1e-13 * np.abs(values) + 1e-16
+    return (lambda z: coefficients @ _basis(z / rate)) if fits.all() else None
