@@ -4,15 +4,18 @@ from typing import Any
 
 
 class CredalError(ValueError):
-    """Bad input, or a question that the model cannot answer. Every error of the library derives from it."""
+    """Bad input, or a question that the model cannot answer. Every error of the library derives from it.
 
-
-class PartialLossError(CredalError):
-    """A prevision was asked of assessments that contradict each other. ``witness`` holds the losing bets."""
+    ``witness`` is that of the verdict behind the error, if there is one.
+    """
 
     def __init__(self, message: str, witness: Any = None) -> None:
         super().__init__(message)
         self.witness = witness
+
+
+class PartialLossError(CredalError):
+    """A prevision was asked of assessments that contradict each other. ``witness`` holds the losing bets."""
 
 
 class SureLossError(PartialLossError):

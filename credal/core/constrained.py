@@ -11,7 +11,7 @@ from credal.core.polytope import Polytope
 from credal.core.results import Loss, Verdict
 from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike
-from credal.solvers import programs
+from credal.solvers import boxes, programs
 from credal.solvers.arrays import Array, indicator, is_exact, to_floats, zeros
 from credal.solvers.cone import Infeasible, Minimum, generic_gamble, is_faint
 from credal.solvers.programs import Weights
@@ -66,7 +66,14 @@ class Constrained(BeliefModel):
         return programs.minimise(self._sound_rows.cone, gambles, None, attain)
 
     def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
-        return programs.minimise(self._sound_rows.cone, gambles, as_weights(likelihood), attain)
+        cone = self._sound_rows.cone
+        if cone.width <= boxes.WIDE or not cone.height or not boxes.box_for(cone, 1):
+            return programs.minimise(cone, gambles, as_weights(likelihood), attain)
+        minimum = super()._minimise_given(gambles, likelihood)
+        if not attain:
+            return minimum
+        trades = (gambles - minimum.values[:, None]) * likelihood.like(gambles)
+        return minimum._replace(stakes=self._minimise(trades, attain).stakes)
 
     def _stated_rows(self) -> Rows | None:
         return self._rows

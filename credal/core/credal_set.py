@@ -16,7 +16,7 @@ from credal.core.space import SpaceLike
 from credal.errors import CredalError
 from credal.solvers import hull
 from credal.solvers.arrays import Array, is_exact
-from credal.solvers.cone import Minimum, is_faint
+from credal.solvers.cone import Minimum
 
 if TYPE_CHECKING:
     from credal.core.stack import ModelStack
@@ -95,7 +95,9 @@ class CredalSet(BeliefModel):
         return _least(self._pmfs.floats, gambles, attain)
 
     def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
-        if not (is_exact(gambles) or is_faint(self._pmfs.floats) or is_faint(likelihood.floats)):
+        # Products that underflow are negligible, unless they are all that a pmf gives the observation.
+        chances, possible = self._pmfs.floats @ likelihood.floats, self._pmfs.floats @ (likelihood.floats > 0) > 0
+        if not is_exact(gambles) and chances[possible].min() > 1e-200:
             return _least(hull.conditioned(self._pmfs.floats, likelihood.floats), gambles, attain)
         posteriors = Pmfs(Numbers.derived(hull.conditioned(self._pmfs.exact, likelihood.exact)))
         return _least_exactly(posteriors, gambles) if is_exact(gambles) else _least(posteriors.floats, gambles, attain)

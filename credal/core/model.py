@@ -269,8 +269,7 @@ class BeliefModel(Cached, Reported, ABC):
     def _is_positive(self, event: Array, upper: bool = False) -> bool:
         """Whether a lower or upper probability is positive. Accuracy is relative, so floats have the right sign."""
         gamble = event[None].astype(float)
-        value = self._minimise(-gamble if upper else gamble).values[0]
-        return bool(abs(value) > (0 if self._rational else self._tolerance))
+        return bool(self._minimise(-gamble if upper else gamble, attain=not self._rational).values[0] != 0)
 
     def map(
         self, function: Callable[[Any], Any] | Mapping[Any, Any], space: "SpaceLike | None" = None

@@ -8,12 +8,14 @@ from fractions import Fraction
 
 import numpy as np
 
-from credal.core.numbers import TOLERANCE, Numbers
+from credal.core.numbers import Numbers
 from credal.errors import TooLargeError
-from credal.solvers.arrays import Array, is_exact, to_floats
+from credal.solvers.arrays import ACCURACY, Array, is_exact, to_floats
 from credal.solvers.cone import FAINT, Minimum, is_faint
 
 MOST_STEPS = 1000
+BRACKET = ACCURACY / 2
+"""Any narrower, and the certified error of a prevision could hide its sign."""
 
 Minimiser = Callable[[Array, bool], Minimum]
 
@@ -34,7 +36,7 @@ def newton(
     if is_faint(likelihood.floats):
         doubtful = np.arange(len(gambles))
     elif len(doubtful):
-        above = prices[doubtful] + 100 * TOLERANCE * sizes[doubtful] + FAINT * np.abs(sources[doubtful])
+        above = prices[doubtful] + BRACKET * sizes[doubtful] + FAINT * np.abs(sources[doubtful])
         doubtful = doubtful[minimise((gambles[doubtful] - above[:, None]) * likelihood.floats, False).values >= 0]
     if len(doubtful):
         redone = _descend(minimise, Numbers(gambles[doubtful]).exact, likelihood.exact, trail)
@@ -59,7 +61,7 @@ def _descend(
             raise _unsettled()
         # At the price itself, rounding could hide a better pmf that gives the event a tiny probability. A trial just
         # below it either finds one or closes the bracket.
-        trials = prices[moving] if exact else prices[moving] - TOLERANCE * sizes[moving]
+        trials = prices[moving] if exact else prices[moving] - BRACKET * sizes[moving]
         joint = _pmfs(minimise((gambles[moving] - trials[:, None]) * weights, True)) * weights
         totals = joint.sum(axis=1)
         moving, trials, found = moving[totals > 0], trials[totals > 0], joint[totals > 0] / totals[totals > 0, None]

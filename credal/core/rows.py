@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from credal.core.numbers import TOLERANCE, Cached, Numbers, is_short, is_single
 from credal.core.reading import read
 from credal.errors import TooLargeError
 from credal.solvers.arrays import ZERO, Array, common_denominator
-from credal.solvers.cone import SMALLEST_SIZE, Cone
+from credal.solvers.cone import SMALLEST_SIZE, Cone, SparseRow, dense_row
 from credal.solvers.enumeration import Halfspace
 
 MOST_DENSE = 10**8
@@ -193,18 +193,20 @@ class Rows(Cached):
 
     def exact_row(self, i: int) -> tuple[list[int], int]:
         """One row as integer numerators and their denominator."""
+        odd, rest, denominator = self.sparse_row(i)
+        return dense_row(odd, rest, self.width), denominator
+
+    def sparse_row(self, i: int) -> SparseRow:
         at, stated = slice(self.starts[i], self.starts[i + 1]), self._stated
         (*payoffs, bound), denominator = common_denominator(map(read, [*stated[0][at].tolist(), stated[1][i]]))
         if self.widening is not None and self.widening[i]:
             top, bottom = float(self.widening[i]).as_integer_ratio()
             payoffs = [payoff * bottom + abs(payoff) * top for payoff in payoffs]
             bound, denominator = bound * bottom - abs(bound) * top, denominator * bottom
-        row = [-bound] * self.width
-        if self.given[i]:
-            row = [-bound if inside else 0 for inside in self.events[self.given[i]].tolist()]
-        for j, payoff in zip(self.outcomes[at].tolist(), payoffs, strict=True):
-            row[j] = payoff - bound
-        return row, denominator
+        odd = {j: payoff - bound for j, payoff in zip(self.outcomes[at].tolist(), payoffs, strict=True)}
+        if not self.given[i]:
+            return odd, -bound, denominator
+        return dict.fromkeys(np.flatnonzero(self.events[self.given[i]]).tolist(), -bound) | odd, 0, denominator
 
     @cached_property
     def _stated(self) -> tuple[Array, list[Any]]:
@@ -276,8 +278,8 @@ class Rows(Cached):
             bound_sizes = np.where(bounds == 0, 0, np.maximum(np.abs(bounds), SMALLEST_SIZE))
             matrices = [matrices[0] - inside * bounds[:, None], matrices[1] + inside * bound_sizes[:, None]]
         # The cone reads from a copy, so that no cycle keeps a discarded model in memory.
-        exact_row = partial(Rows.exact_row, replace(self))
-        return Cone(matrices[0], matrices[1], bounds * (self.given == 0), exact_row, self.partners)
+        sparse_row = replace(self).sparse_row
+        return Cone(matrices[0], matrices[1], bounds * (self.given == 0), sparse_row, self.partners)
 
     def halfspaces(self) -> list[Halfspace]:
         """The rows for enumeration, equalities first, with margins if any number is rounded."""

@@ -49,6 +49,10 @@ class Game:
         sizes[len(rows) + 1 :, :-2] = np.abs(to_floats(scaled)) @ to_floats(self._projection)
         exact, totals, projection = self._exact, self._totals, self._projection
 
+        def sparse_row(i: int) -> tuple[dict[int, int], int, int]:
+            numerators, denominator = exact_row(i)
+            return dict(enumerate(numerators)), 0, denominator
+
         def exact_row(i: int) -> tuple[list[int], int]:
             if i < len(rows):
                 numerators, denominator = rows.exact_row(i)
@@ -60,7 +64,7 @@ class Game:
             return common_denominator([*-product(projection.T, scaled[i - len(rows) - 1, :, None]).ravel(), ZERO, ONE])
 
         partners = np.append(rows.partners, np.arange(len(rows), len(entries)))
-        return Cone(entries, sizes, np.zeros(len(entries)), exact_row, partners)
+        return Cone(entries, sizes, np.zeros(len(entries)), sparse_row, partners)
 
     def solve(self, gambles: Array | None) -> tuple[Array, Array]:
         """For each gamble, or for none, the pmf at which it falls least short, and the mixture that beats it most."""

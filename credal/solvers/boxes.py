@@ -1,70 +1,111 @@
 """Recognise a cone whose rows each bound the mass of one outcome, so that a `Filling` can stand in for it."""
 
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
-from credal.solvers.arrays import ZERO, common_denominator
-from credal.solvers.cone import FAINT, Cone
-from credal.solvers.filling import LEAST_ERROR, Filling, float_error
+from credal.solvers.arrays import ZERO, Array, common_denominator, is_exact, to_floats, zeros
+from credal.solvers.cone import FAINT, Cone, Minimum, dense_row
+from credal.solvers.filling import LEAST_ERROR, Filling, float_error, integrate, settle
 from credal.solvers.progress import track
 
 LEAST_SECONDS = 5e-5
 """A batch that the simplex solves in less has nothing to gain."""
+WIDE = 64
+"""On more outcomes than this, the simplex needs so many pivots that even one program pays for reading the rows."""
 
 
-def filling_for(cone: Cone, count: int) -> Filling | None:
-    """The cone as a filling in floats, once the programs asked of it have paid for reading its rows."""
+class Box(NamedTuple):
+    """One model as a filling, and for each side and outcome the row that bounds it, or -1, with that row's slope."""
+
+    integers: Filling
+    floats: Filling
+    rows: Array
+    slopes: Array
+    height: int
+
+    def minimise(self, gambles: Array, attain: bool) -> Minimum:
+        if is_exact(gambles):
+            return self._with_stakes(gambles, self._in_integers(gambles)) if attain else self._in_integers(gambles)
+        rough = Minimum(self.floats.least(gambles))
+        if attain:
+            values, pmfs, _ = self.floats.minimise(gambles[None], True)
+            rough = Minimum(values[0], np.asarray(pmfs)[0])
+        minimum = settle(rough, lambda doubtful: self._in_integers(gambles[doubtful]))
+        return self._with_stakes(gambles, minimum) if attain else minimum
+
+    def attained(self) -> Array:
+        """The rows that bind, among those whose bound some pmf reaches."""
+        widths, budget = self.integers.widths[0], self.integers.budget[0]
+        reached = np.array([widths.sum() - widths >= budget, widths <= budget])
+        return np.isin(np.arange(self.height), self.rows[reached])
+
+    def _in_integers(self, gambles: Array) -> Minimum:
+        """With masses worked out exactly, and then put in the arithmetic of the gambles."""
+        order, unit = np.argsort(gambles, axis=1), self.integers.unit[0]
+        counts = self.integers.masses(order[None])[0][0]
+        return integrate(
+            gambles, order, counts * Fraction(1, unit) if is_exact(gambles) else (counts / unit).astype(float), True
+        )
+
+    def _with_stakes(self, gambles: Array, minimum: Minimum) -> Minimum:
+        """Each bound is staked by how far its payoff is from the one at which the budget runs out."""
+        parts = self.integers if is_exact(gambles) else self.floats
+        order, lines = np.argsort(gambles, axis=1), np.arange(len(gambles))
+        last = (parts.widths[0][order[:, :-1]].cumsum(axis=1) < parts.budget[0]).sum(axis=1)
+        excess = gambles - gambles[lines, order[lines, last]][:, None]
+        stakes = zeros((len(gambles), self.height), is_exact(gambles))
+        for rows, slopes in zip(self.rows, self.slopes, strict=True):
+            known = slopes[rows >= 0]
+            stakes[:, rows[rows >= 0]] = np.maximum(
+                excess[:, rows >= 0] / (known if is_exact(gambles) else to_floats(known)), 0
+            )
+        return minimum._replace(stakes=stakes)
+
+
+def box_for(cone: Cone, count: int) -> Box | None:
+    """The cone as a box, if it is one that holds a pmf, and once the programs asked of it pay for reading its rows."""
     size = cone.height * cone.width
-    seconds = count * (1e-3 + 1e-4 * cone.height if cone.is_sparse else 3e-7 + 4e-9 * size)
-    if seconds < LEAST_SECONDS:
+    seconds = count * (3e-7 + 4e-9 * size)
+    if cone.width <= WIDE and seconds < LEAST_SECONDS:
         return None
-    if "filling" not in cone.memo:
+    if "box" not in cone.memo:
         cone.memo["seconds"] = cone.memo.get("seconds", 0.0) + seconds
-        if cone.memo["seconds"] < 2e-5 * cone.height + 6e-9 * size:
+        if cone.width <= WIDE and cone.memo["seconds"] < 2e-5 * cone.height:
             return None
-        cone.memo["filling"] = _as_filling(cone)
-    filling: Filling | None = cone.memo["filling"]
-    return filling
+        cone.memo["box"] = _as_box(cone) if cone.width >= 3 else None
+    box: Box | None = cone.memo["box"]
+    return box
 
 
-def _as_filling(cone: Cone) -> Filling | None:
-    """None unless the cone is a box that holds a pmf, and that floats can describe."""
-    if (bounds := _bounds(cone)) is None:
-        return None
-    numerators, unit = common_denominator(bounds)
+def _as_box(cone: Cone) -> Box | None:
+    bounds, rows = np.array([[ZERO], [Fraction(1)]]).repeat(cone.width, axis=1), np.full((2, cone.width), -1)
+    slopes = zeros(rows.shape, exact=True)
+    for i in track(range(cone.height), cone.height, "Reading"):
+        odd, rest, denominator = cone.sparse_row(i)
+        if len(odd) > 1:
+            row = dense_row(odd, rest, cone.width)
+            rest = sorted(row[:3])[1]
+            odd = {j: entry for j, entry in enumerate(row) if entry != rest}
+        if len(odd) > 1 or (rest < 0 and all(entry == rest for entry in odd.values())):
+            return None
+        for j, slope in ((j, entry - rest) for j, entry in odd.items() if entry != rest):
+            side, bound = int(slope < 0), Fraction(-rest, slope)
+            if (bound < bounds[side, j]) if side else (bound > bounds[side, j]):
+                bounds[side, j], rows[side, j], slopes[side, j] = bound, i, Fraction(slope, denominator)
+    numerators, unit = common_denominator(bounds.flat)
     lower, upper = np.array(numerators, dtype=object).reshape(2, 1, -1)
     if (lower > upper).any() or not lower.sum() <= unit <= upper.sum():
         return None
     integers = Filling.between(lower, upper, np.array([unit], dtype=object), 0)
-    if (errorless := integers.errorless()) is not None:
-        return errorless
-    floats = Filling(*((part / unit).astype(float) for part in integers))
+    floats = integers.errorless() or _rounded(integers)
+    return None if floats is None else Box(integers, floats, rows, slopes, cone.height)
+
+
+def _rounded(integers: Filling) -> Filling | None:
+    """None if some number is too faint for floats."""
+    floats = Filling(*((part / integers.unit[0]).astype(float) for part in integers))
     if any(np.count_nonzero(a >= FAINT) < np.count_nonzero(b) for a, b in zip(floats, integers, strict=True)):
         return None
-    return floats._replace(error=np.array([max(float_error(cone.width), LEAST_ERROR)]))
-
-
-def _bounds(cone: Cone) -> list[Fraction] | None:
-    """The lower bounds and then the upper ones, if each row is constant but for one outcome."""
-    lower, upper = [ZERO] * cone.width, [Fraction(1)] * cone.width
-    if cone.width < 3:
-        return None
-    odd = _odd_outcomes(cone)
-    for i in track(range(cone.height), cone.height, "Reading"):
-        # Past the cache, which would keep a sparse cone's rows dense.
-        row, j = cone.exact_row.__wrapped__(i)[0], odd[i]
-        rest, slope = row[j - 1], row[j] - row[j - 1]
-        if row.count(rest) < cone.width - bool(slope) or (not slope and rest < 0):
-            return None
-        if slope > 0:
-            lower[j] = max(lower[j], Fraction(-rest, slope))
-        elif slope < 0:
-            upper[j] = min(upper[j], Fraction(-rest, slope))
-    return lower + upper
-
-
-def _odd_outcomes(cone: Cone) -> list[int]:
-    """For each row, a guess at the outcome that it bounds."""
-    entries = cone.entries if cone.is_sparse else cone.entries - np.median(cone.entries[:, :3], axis=1, keepdims=True)
-    return list(abs(entries).argmax(axis=1).tolist())
+    return floats._replace(error=np.array([max(float_error(floats.base.shape[1]), LEAST_ERROR)]))

@@ -6,8 +6,8 @@ Over the cone of vectors ``x >= 0`` with ``G @ x >= 0``, minimise ``(w * f) @ x`
 
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cache, cached_property
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,8 @@ FAINT = 1e-100
 """Products of numbers below this may underflow, so floats certify nothing about them."""
 SMALLEST_SIZE = 1e-290
 """A size whose rounding error covers that of a float which has underflowed."""
+
+SparseRow: TypeAlias = tuple[dict[int, int], int, int]
 
 
 class Basis(NamedTuple):
@@ -51,8 +53,8 @@ class Cone:
         `sizes` bounds the terms from which each entry was computed, and so its rounding error.
     offsets : ndarray, shape (m,)
         Kept apart so that sparse rows stay sparse.
-    exact_row : callable
-        Gives row ``i`` as integer numerators and their denominator.
+    sparse_row : callable
+        Gives row ``i`` exactly: some integer numerators by position, the numerator of the rest, and the denominator.
     partners : ndarray, shape (m,)
         For each row, one that is exactly its negative, or else itself.
     """
@@ -62,7 +64,7 @@ class Cone:
         entries: Any,
         sizes: Any,
         offsets: Array,
-        exact_row: Callable[[int], tuple[list[int], int]],
+        sparse_row: Callable[[int], SparseRow],
         partners: Array,
     ) -> None:
         self.height, self.width = entries.shape
@@ -78,11 +80,19 @@ class Cone:
         unscaled = np.count_nonzero(sizes.data if self.is_sparse else sizes) + np.count_nonzero(offsets)
         scaled = (self.sizes.data if self.is_sparse else self.sizes), self.offset_sizes
         self.is_faint = sum(np.count_nonzero(part >= FAINT) for part in scaled) < unscaled
-        self.exact_row = cache(exact_row)
+        self.sparse_row = sparse_row
+        self._exact_rows: dict[int, tuple[list[int], int]] = {}
         self.partners = partners
         self.ones = np.ones(self.width)
         self.memo: dict[str, Any] = {}
         """What the solvers have worked out about this cone."""
+
+    def exact_row(self, i: int) -> tuple[list[int], int]:
+        """One row as integer numerators and their denominator."""
+        if i not in self._exact_rows:
+            odd, rest, denominator = self.sparse_row(i)
+            self._exact_rows[i] = dense_row(odd, rest, self.width), denominator
+        return self._exact_rows[i]
 
     def slacks(self, point: Array) -> tuple[Array, Array]:
         """The scaled rows at a point, and the size of the terms of each."""
@@ -98,6 +108,14 @@ class Cone:
 def generic_gamble(width: int) -> Array:
     """A batch of one gamble without ties, for when any vertex will do."""
     return (65537.0 + np.arange(1, width + 1) ** 2 * 40503 % 65537)[None]
+
+
+def dense_row(odd: dict[int, int], rest: int, width: int) -> list[int]:
+    """All numerators of a sparse row."""
+    row = [rest] * width
+    for j, entry in odd.items():
+        row[j] = entry
+    return row
 
 
 def dense(matrix: Any) -> Array:

@@ -13,7 +13,6 @@ from credal.solvers import boxes, hull
 from credal.solvers.arrays import Array, common_denominator, is_exact, to_floats, zeros
 from credal.solvers.cone import Cone, Minimum, generic_gamble, is_faint
 from credal.solvers.enumeration import Halfspace, extreme_rays
-from credal.solvers.filling import settle
 from credal.solvers.progress import track
 from credal.solvers.proposals import propose, use_compiled
 from credal.solvers.sensitivity import within_allowance
@@ -40,12 +39,8 @@ def minimise(cone: Cone, gambles: Array, weights: Weights | None = None, attain:
     """Minimise each gamble in its own arithmetic, or raise `Infeasible`. The pmfs are the weighted masses."""
     if not cone.height:
         return _vacuous(gambles, weights, attain)
-    if weights is None and not attain and not is_exact(gambles) and (box := boxes.filling_for(cone, len(gambles))):
-        return settle(Minimum(box.least(gambles)), lambda doubtful: _solve(cone, gambles[doubtful], None, False))
-    return _solve(cone, gambles, weights, attain)
-
-
-def _solve(cone: Cone, gambles: Array, weights: Weights | None, attain: bool) -> Minimum:
+    if weights is None and (box := boxes.box_for(cone, len(gambles))):
+        return box.minimise(gambles, attain)
     floats = cone.ones if weights is None else weights.floats
     count, compiled = len(gambles), use_compiled(cone, len(gambles))
     hinted = compiled or cone.height * cone.width > TINY
@@ -87,6 +82,8 @@ def support(cone: Cone) -> Array:
 def attained(cone: Cone) -> Array:
     """Rows that floats prove to be exactly zero at some point of the cone: those of a basis that is not degenerate."""
     found, pending, length = np.zeros(cone.height, bool), np.ones(cone.height, bool), 16
+    if cone.height and (box := boxes.box_for(cone, 1)):
+        return box.attained()
     if cone.is_faint or not use_compiled(cone, cone.height // 4):
         return found
     for block in track(iter(lambda: np.flatnonzero(pending)[:length].tolist(), []), None, "Checking"):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from credal.solvers.arrays import Array, sum_error, to_float
-from credal.solvers.cone import Cone, dense
+from credal.solvers.cone import Cone, SparseRow, dense
 from credal.solvers.proposals import propose, use_compiled
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def _leverage(cone: Cone, optimum: "Optimum", columns: list[int]) -> float:
     """The staked rows and the columns sum to zero, so each exceeds zero by at most this times the others' violation."""
     stakes = np.array([to_float(stake / Fraction(cone.scales[i])) for i, stake in optimum.stakes.items()])
     charges = -(stakes @ _block(cone, list(optimum.stakes)))
-    return float(stakes.sum() / max(min([*stakes, *charges[columns]]), 1e-300))
+    return float(stakes.sum() / max(min([*stakes, *charges[columns]]), 1e-100 * stakes.sum(), 1e-300))
 
 
 def _block(cone: Cone, rows: Array | list[int]) -> Array:
@@ -89,7 +89,7 @@ def _block(cone: Cone, rows: Array | list[int]) -> Array:
 
 def _modest_depth(cone: Cone) -> Sensitivity:
     """On a large cone, a modest depth is found far sooner than the greatest."""
-    narrowed = Cone(cone.entries, cone.sizes, cone.offsets + 0.02 / cone.width, cone.exact_row, cone.partners)
+    narrowed = Cone(cone.entries, cone.sizes, cone.offsets + 0.02 / cone.width, cone.sparse_row, cone.partners)
     return _around(cone, propose(narrowed, np.zeros((1, cone.width)), cone.ones, True, False).details[0, : cone.width])
 
 
@@ -99,18 +99,18 @@ def _deepen(cone: Cone, flat: Array, lift: Array) -> Cone:
     column, size = (slacks - ~flat + cone.offsets)[:, None], (terms + ~flat + cone.offset_sizes)[:, None]
     lifted = np.flatnonzero(lift).tolist()
 
-    def exact_row(i: int) -> tuple[list[int], int]:
+    def sparse_row(i: int) -> SparseRow:
         row, denominator = cone.exact_row(i)
         top, bottom = float(cone.scales[i]).as_integer_ratio()
         last = top * sum(row[j] for j in lifted) - (0 if flat[i] else bottom * denominator)
-        return [top * entry for entry in row] + [last], top * denominator
+        return dict(enumerate([*(top * entry for entry in row), last])), 0, top * denominator
 
     join = np.hstack
     if cone.is_sparse:
         from scipy.sparse import hstack as join  # type: ignore[no-redef]
     unscale = 1 / cone.scales[:, None]
     entries, sizes = join([cone.entries, column]) * unscale, join([cone.sizes, size]) * unscale
-    return Cone(entries, sizes, cone.offsets / cone.scales, exact_row, cone.partners)
+    return Cone(entries, sizes, cone.offsets / cone.scales, sparse_row, cone.partners)
 
 
 def _around(cone: Cone, point: Array) -> Sensitivity:

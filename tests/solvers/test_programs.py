@@ -14,7 +14,7 @@ from credal import E, Pr
 from credal.solvers import compiler, programs
 
 # Each of these once defeated a certificate or a root-finder.
-KNOWN_HARD = [369, 547, 558, 750, 1166, 2250, 2592, 2615, 3211, 3403]
+KNOWN_HARD = [369, 547, 558, 750, 1166, 2250, 2592, 2615, 3211, 3403, 218024]
 
 
 def envelope(seed, outcomes, assessments, members):
@@ -114,3 +114,20 @@ def test_models_are_safe_in_threads_and_after_a_fork(solver):
 def test_kernels_compile_without_a_place_for_the_cache(monkeypatch):
     monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
     assert compiler.kernel(lambda x: x + 1)(1) == 2
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_wide_intervals_are_filled_with_a_proof(seed, exact):
+    rng = np.random.default_rng(seed)
+    centre, gamble = rng.multinomial(1000, np.full(70, 1 / 70)), rng.integers(-3, 4, 70)
+    rows, event = np.vstack([2 * np.eye(70), -np.eye(70)[:50]]), np.arange(70) % 3 == 0
+    bounds = np.append(2 * (centre - rng.integers(0, 3 * seed + 1, 70)), -centre[:50] - seed) / 1000
+    model = cr.LowerPrevision(70, [E(rows) >= bounds], exact=exact)
+    assert model.lower(gamble) == pytest.approx(by_linprog(rows, bounds, [gamble])[0])
+    for asked, inside in ((model, 1), (model.given(event), event)):
+        why = asked.explain(gamble)
+        assert why.pmf @ gamble == pytest.approx(why.value)
+        assert why.stakes.min() >= 0
+        assert ((gamble - why.value) * inside - why.stakes @ (rows - bounds[:, None])).min() > -1e-12
+    assert model.explain(gamble).pmf in model.to_credal_set()

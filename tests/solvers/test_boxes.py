@@ -27,7 +27,7 @@ def test_a_box_in_any_form_agrees_with_the_exact_simplex(seed):
     bounds = np.concatenate([lower, -4 * upper, [0, 0.01 * (pmf[1] < 0.9), 1]])
     gambles = np.vstack([rng.normal(size=(5, k)), rng.random((15, k)) < 0.6])
     model, exact = stated(rows, bounds), stated(rows, bounds, exact=True)
-    assert boxes.filling_for(model._rows.cone, 10**6) is not None
+    assert boxes.box_for(model._rows.cone, 10**6) is not None
     expected = exact.lower(gambles).astype(float)
     np.testing.assert_allclose(model.lower(np.tile(gambles, (10, 1)))[:20], expected, rtol=1e-9, atol=0)
 
@@ -42,7 +42,7 @@ def test_an_empty_box_incurs_sure_loss(bounds):
 
 def test_a_row_that_is_a_box_only_in_floats_is_not_taken_for_one():
     rows = np.array([[2, 1, 1 + Fraction(1, 10**30), 1]], dtype=object)
-    assert boxes.filling_for(stated(rows, [1.5])._rows.cone, 10**6) is None
+    assert boxes.box_for(stated(rows, [1.5])._rows.cone, 10**6) is None
 
 
 def test_a_sparse_box_agrees_with_the_closed_form():
@@ -51,4 +51,4 @@ def test_a_sparse_box_agrees_with_the_closed_form():
     expected = cr.ProbabilityIntervals(k, [0.0005] * k, [0.001] * k).lower(gambles)
     np.testing.assert_allclose(model.lower(gambles), expected, rtol=1e-10)
     assert model._rows.cone.is_sparse
-    assert model._rows.cone.memo["filling"] is not None
+    assert model._rows.cone.memo["box"] is not None
