@@ -1,6 +1,7 @@
 """What models answer with: bounds, verdicts, their witnesses, and explanations."""
 
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,10 @@ class Bounds(NamedTuple):
 
     lower: Any
     upper: Any
+
+    def _repr_html_(self) -> str | None:
+        """In a notebook, fractions read better as an interval."""
+        return f"[{self.lower}, {self.upper}]" if isinstance(self.lower, Fraction) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,6 +220,8 @@ def describe_prevision(space: Space, rows: Rows, i: int) -> str:
     gamble = row.gambles.stated[0]
     if (row.payoffs.stated == 1).all():
         return f"Pr({space.describe(gamble != 0)}{given})"
+    if set(row.payoffs.stated) == {1, -1}:
+        return f"Pr({space.describe(gamble > 0)}{given}) - Pr({space.describe(gamble < 0)}{given})"
     payoffs = listing(f"{label_text(space[j])}: {show(gamble[j])}" for j in row.outcomes)
     return f"E({payoffs}{given})"
 
