@@ -81,7 +81,7 @@ def triangle(
             shape = np.vstack([shape, shape[:1]])
         # Markers keep a segment, a point or a very small set in sight.
         is_slight = 0 < len(shape) < 3 or (len(shape) and np.ptp(shape, axis=0).max() < 0.02)
-        style |= {"markersize": 7 if is_slight else 0, "markerfacecolor": to_rgba(style["color"], 0.3)}
+        style |= {"markersize": 7 if is_slight else 0, "markerfacecolor": to_rgba(style["color"], 0.6)}
         entries.append((name, canvas.plot(*shape.T, linewidth=2, clip_on=False, zorder=4, **style)[0]))
     dots = [
         canvas.plot(*pmf.floats.T, "D", color=INK, markersize=4, clip_on=False, zorder=5)[0] for pmf in marked.values()

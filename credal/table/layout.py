@@ -84,9 +84,9 @@ class Layout:
         return rows
 
     def _repeats_header(self, cells: list[str]) -> bool:
-        return all(
-            loosely(cells[j]) == loosely(self.grid.header[j]) for part in (self.bounds, self.columns) for j in part
-        )
+        if cells[self.bounds[0]].strip().casefold() not in SIDES:
+            return False
+        return all(loosely(cells[j]) == loosely(self.grid.header[j]) for j in self.bounds + self.columns)
 
     def _is_title(self, cells: list[str]) -> bool:
         """Whether a row is a heading or a note: words in its first cell, and nothing that could be a gamble."""
