@@ -66,11 +66,14 @@ def survival_jobs(rng, size):
     yield Job(f"Imprecise survival, {data}", survival(ImpreciseDirichletProcess()), scipy, "0.8x", 1e-3)
     yield Job(f"Gamma-process survival, {data}", survival(GammaProcess(BASE)), scipy, "0.8x", 1e-3)
     varying = BetaStacy(BASE, precision=lambda t: 1 + t)
-    yield Job(f"Survival under a varying precision, {data}", survival(varying), scipy, tolerance=1e-3)
+    yield Job(f"Survival under a varying precision, {data}", survival(varying), scipy, "0.8x", 1e-3)
+    fine = np.ceil(times * 1000) / 1000
+    tied = {"scipy.stats.ecdf": kaplan_meier(fine, censored, GRID)["scipy.stats.ecdf"]}
+    yield Job("Gamma-process survival, many tied times", survival(GammaProcess(BASE), times=fine), tied, "0.8x", 1e-3)
 
 
 def band_jobs(rng, size):
-    for count in (size(100, 50, 200), size(100_000, 50_000, 150_000)):
+    for count in (size(100, 50, 200), size(10**6, 800_000, 1_200_000)):
         times, censored = lifetimes(rng, count)
         for prior in (BetaStacy(BASE), GammaProcess(BASE), ImpreciseDirichletProcess()):
             posterior = prior.observe(times, censored=censored)
@@ -99,6 +102,8 @@ def cell_jobs(rng, size):
     flow, seen = Flow([below(Fraction(j, 10)) for j in range(1, 10)]), rng.choice(rng.random(100), 2000)
     population = Empirical(DirichletProcess(Uniform(), strength=20), size=size(500, 400, 600))
     yield Job("Empirical measure along 9 sets, 2,000 tied points", lambda: population.observe(seen).along(flow).masses)
+    large = Empirical(DirichletProcess(Uniform(), strength=20), size=10**6).observe(rng.random(1000))
+    yield Job("1,000 draws of 1,000,000 units on 9 sets", lambda: large.sample(flow.sets, 1000, rng=0))
     kernel = Empirical(Uniform(), size=30, exact=True).kernel
     yield Job(
         "Exact Chapman-Kolmogorov check, 30 units", lambda: check_chapman_kolmogorov(kernel, *flow.sets[:3], tol=0)

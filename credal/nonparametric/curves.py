@@ -168,11 +168,14 @@ class Curve:
 
 
 def _in_parallel(work: Callable[[slice], None], count: int) -> None:
+    """Call `work` on blocks that fit the cache and are the same on any number of cores, so that answers are too."""
     starts = range(0, count, 2 * _BLOCK)
-    if len(starts) == 1:
-        work(slice(0, count))
-    else:
-        run_blocks(lambda part: [work(slice(i, min(i + starts.step, count))) for i in starts[part]], len(starts), 0.005)
+
+    def run(part: slice) -> None:
+        for start in starts[part]:
+            work(slice(start, min(start + starts.step, count)))
+
+    run_blocks(run, len(starts), 1e-7 * min(count, starts.step))
 
 
 def _blocks(start: int, stop: int, length: int) -> Iterator[slice]:

@@ -16,8 +16,9 @@ from credal.nonparametric.chain import Chain
 from credal.nonparametric.dirichlet import DirichletProcess
 from credal.nonparametric.flows import Flow, as_flow
 from credal.nonparametric.inputs import as_points, as_whole, limit_exact
-from credal.nonparametric.measures import RandomMeasure
-from credal.solvers.arrays import Array
+from credal.nonparametric.measures import RandomMeasure, Sampler
+from credal.nonparametric.sticks import draw_dirichlet
+from credal.solvers.arrays import Array, is_exact, to_floats
 from credal.solvers.progress import track
 
 MOST_UNITS = {False: 10**6, True: 2000}
@@ -101,16 +102,20 @@ class Empirical(RandomMeasure):
             for count, mass in zip(counts, masses[masses > 0], strict=True)
         ]
 
-    def _occupancies(self, flow: Flow) -> Array:
-        """For each cell, the weight of its holding 0 to `size` units. The posterior is their product."""
+    def _cells(self, flow: Flow) -> tuple[Array, list[int], list[Array]]:
+        """For each cell: the source's mass, the distinct points, and the weights of 0, 1, ... more units on them."""
         masses = flow._masses(self._base) if self._urn is None else self._urn._masses(flow)
         distinct = flow._counts(as_points(list(self._tally), self._base.dim)).tolist()
         shared = [self._series(Fraction(1), 0, factorial=False)] * flow._size
         points, extras = self._repeats
         for cell, extra in track(zip(flow._locate(points), extras, strict=True), len(extras), "Matching ties"):
             shared[cell] = _convolve(shared[cell], extra, self._size - distinct[cell] + 1)
+        return masses, distinct, shared
+
+    def _occupancies(self, flow: Flow) -> Array:
+        """For each cell, the weight of its holding 0 to `size` units. The posterior is their product."""
         table = weights.nothing((flow._size, self._size + 1), self._exact)
-        for row, mass, least, seen in zip(table, masses, distinct, shared, strict=True):
+        for row, mass, least, seen in zip(table, *self._cells(flow), strict=True):
             for d, weight in track(enumerate(seen), len(seen), "Placing units"):
                 known = least + d
                 unseen = self._series(mass + known * (self._urn is not None), self._size - known, factorial=True)
@@ -118,25 +123,38 @@ class Empirical(RandomMeasure):
                 part[:] = weights.plus(part, weights.times(unseen, weight))
         return table
 
-    def _require_room(self, kernels: int) -> None:
-        if kernels * (self._size + 1) ** 2 > MOST_ENTRIES[self._exact]:
+    def _require_room(self, kernels: int, units: int) -> None:
+        if kernels * (units + 1) ** 2 > MOST_ENTRIES[self._exact]:
             raise TooLargeError(
-                f"{kernels:,} kernels for {self._size:,} units have more than {MOST_ENTRIES[self._exact]:,} entries. "
-                "Use fewer sets or units, or ask for law and mean, which need no kernel."
+                f"the kernels of {kernels:,} steps for {units:,} units have more than {MOST_ENTRIES[self._exact]:,} "
+                "entries. Use fewer sets or units, or ask for law and mean, which need no kernel."
             )
 
     def along(self, flow: Any) -> Chain:
         """The joint law of the masses of the cells of a flow."""
         flow = as_flow(flow)
-        self._require_room(flow._size - 1)
-        table, before = self._occupancies(flow), weights.nothing(self._size, self._exact)
+        self._require_room(flow._size - 1, self._size)
+        table = self._occupancies(flow)
+        return _chain(table[:-1], table[-1, ::-1])
 
-        def step(j: int) -> Array:
-            padded = np.concatenate([before, table[j]])
-            return np.lib.stride_tricks.sliding_window_view(padded, self._size + 1)[::-1]
+    def _sampler(self, flow: Flow) -> Sampler:
+        """Only the units on observed points need a chain. Given those, the rest come from the source."""
+        masses, distinct, shared = self._cells(flow)
+        spare = self._size - sum(distinct)
+        most = max(1, min(spare, sum(len(seen) - 1 for seen in shared)))
+        self._require_room(flow._size, most)
+        # The weight of the unseen units, in all the cells, grows by this ratio when one fewer is unseen.
+        more = np.arange(most, dtype=object)
+        ratios = (spare - more) / (masses.sum() + (sum(distinct) + more) * (self._urn is not None))
+        last = weights.running_product(ratios if self._exact else np.array(list(map(weights.logarithm, ratios))))
+        repeats, source = _chain(shared, last), to_floats(masses)
 
-        kernels, _ = weights.backward(step, flow._size - 1, table[-1, ::-1])
-        return Chain._of_weights(np.array([Fraction(m, self._size) for m in range(self._size + 1)]), kernels)
+        def draw(draws: int, rng: np.random.Generator) -> Array:
+            known = distinct + np.rint(repeats._draw(draws, rng)[:, :-1] * most).astype(int)
+            pmfs = source if self._urn is None else draw_dirichlet(source + known, rng)
+            return np.asarray((known + rng.multinomial(self._size - known.sum(axis=1), pmfs)) / self._size)
+
+        return draw
 
     def kernel(self, smaller: Any, larger: Any) -> Array:
         """The law of the number of units in the larger set, with a row for each number in the smaller."""
@@ -155,9 +173,22 @@ class Empirical(RandomMeasure):
         return f"<Empirical of {self._size:,} units after {len(self._points):,} observations>"
 
 
+def _chain(steps: Any, last: Array) -> Chain:
+    """Units placed cell by cell, with weights for adding 0, 1, ... of them at each step and for the number reached."""
+    units = len(last) - 1
+    none = weights.nothing(units, is_exact(last))
+
+    def step(j: int) -> Array:
+        padded = np.concatenate([none, steps[j], none])[: 2 * units + 1]
+        return np.lib.stride_tricks.sliding_window_view(padded, units + 1)[::-1]
+
+    kernels, _ = weights.backward(step, len(steps), last)
+    return Chain._of_weights(np.array([Fraction(m, units) for m in range(units + 1)]), kernels)
+
+
 def _convolve(first: Array, second: Array, most: int) -> Array:
     short, long = sorted([first, second], key=len)
-    product = weights.nothing(min(len(first) + len(second) - 1, most), first.dtype == object)
+    product = weights.nothing(min(len(first) + len(second) - 1, most), is_exact(first))
     for shift, weight in enumerate(short):
         part = product[shift : shift + len(long)]
         part[:] = weights.plus(part, weights.times(long[: len(part)], weight))

@@ -80,4 +80,8 @@ def distinct(ordered: Array) -> Array:
 def later(ordered: Array, t: Array) -> Array:
     """How many entries of a sorted array exceed each of some sorted times."""
     first, last = np.searchsorted(ordered, t[[0, -1]], "right") if len(t) else (0, 0)
-    return np.asarray(len(ordered) - first - np.searchsorted(ordered[first:last], t, "right"))
+    if last - first > 4 * len(t):
+        return np.asarray(len(ordered) - np.searchsorted(ordered, t, "right"))
+    # For dense times one merge is quicker than a search for each.
+    places = np.flatnonzero(np.argsort(np.concatenate([ordered[first:last], t]), kind="stable") >= last - first)
+    return np.asarray(len(ordered) - first - places + np.arange(len(t)))

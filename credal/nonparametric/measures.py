@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from credal.nonparametric.flows import Flow
 from credal.nonparametric.inputs import MOST_SAMPLED, Updatable, as_draws, as_list, as_points, as_rng, join_points
 from credal.solvers.arrays import Array
 from credal.solvers.progress import track
+
+Sampler: TypeAlias = Callable[[int, np.random.Generator], Array]
+"""Draws rows of cell masses."""
 
 
 class RandomMeasure(Updatable, ABC):
@@ -34,6 +37,9 @@ class RandomMeasure(Updatable, ABC):
 
     def _expected(self, flow: Flow) -> Array:
         return self.along(flow).masses
+
+    def _sampler(self, flow: Flow) -> Sampler:
+        return self.along(flow)._draw
 
     def mean(self, event: Any) -> Any:
         """The expected mass of a set, which is the probability that the next observation falls in it."""
@@ -55,11 +61,11 @@ class RandomMeasure(Updatable, ABC):
         members = as_list(sets, "the sets")
         flow, generator = Flow.through(members), as_rng(rng)
         masses = np.empty((as_draws(draws, len(members)), len(members)))
-        prior, totals = self.along(flow), _totals(flow, members)
+        draw, totals = self._sampler(flow), _totals(flow, members)
         starts = range(0, len(masses), 1 + 2**21 // flow._size)
         for start in track(starts, len(starts), "Sampling"):
             block = masses[start : start + starts.step]
-            block[:] = totals(prior._draw(len(block), generator))
+            block[:] = totals(draw(len(block), generator))
         return np.minimum(masses, 1, out=masses)
 
 

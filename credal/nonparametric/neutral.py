@@ -187,13 +187,14 @@ class BetaStacy(NeutralPrior):
             return Betas(mass * np.exp(low - high) + survivors, deaths - mass * np.expm1(low - high))
 
         # Over a very short span time is linear in the hazard, which spares the base's costly quantile function.
-        curved = (stop - start >= 1e-4 * stop) | (high - low >= 1e-4)
+        curved, first = (stop - start >= 1e-4 * stop) | (high - low >= 1e-4), np.maximum(start, 0)
+        pace = np.divide(stop - first, high - low, out=np.zeros(len(stop)), where=~curved & (high > low))
 
         def inside(hazard: Array, span: Array) -> Array:
-            first, last, far = np.maximum(start[span], 0), stop[span], curved[span]
-            t = first + (hazard - low[span]) / (high - low)[span] * (last - first)
-            quantiles = self._base.isf(np.exp(-np.minimum(hazard[:, far], 700)))
-            t[:, far] = np.clip(quantiles, first[far], last[far])
+            t, far = first[span] + (hazard - low[span]) * pace[span], np.flatnonzero(curved[span])
+            t[:, far] = np.clip(
+                self._base.isf(np.exp(-np.minimum(hazard[:, far], 700))), first[span[far]], stop[span[far]]
+            )
             # Times that the base cannot tell from zero are rounded to it, where the precision may have no value.
             return np.asarray(np.maximum(self._mass(np.maximum(t, _FAINT), hazard), _FAINT))
 

@@ -24,13 +24,14 @@ def slivers(start: Array, stop: Array, at_risk: Array, mass: Callable[[Array, Ar
     # Large samples leave spans so short that three nodes settle them.
     left, width, accepted, rules = start[span], width[span], [], _SHORT
     while True:
-        integrals = []
+        integrals, others = [], at_risk[span]
         for nodes, weights in rules:
-            masses = mass(left + width * (nodes[:, None] + 1) / 2, span)
-            a = masses + at_risk[span]
-            # The mean alone would not notice the precision where nobody is at risk.
-            integrals.append(weights @ np.array([masses / a, masses / (a + 1), np.log1p(masses)]))
-        agree = (np.abs(integrals[0] - integrals[1]) <= 1e-9 * integrals[1] + 1e-15 / width).all(axis=0)
+            masses = mass(left + width * ((nodes[:, None] + 1) / 2), span)
+            a = masses + others
+            # The mean alone would not notice a precision that outweighs those at risk.
+            terms = [masses / a] if (masses < others).all() else [masses / a, masses / (a + 1), np.log1p(masses)]
+            integrals.append([weights @ term for term in terms])
+        agree = np.all([np.abs(x - y) <= 1e-9 * y + 1e-15 / width for x, y in zip(*integrals, strict=False)], axis=0)
         done = agree & (width <= (1e-3 if rules is _SHORT else np.maximum(1, left - start[span])))
         found = np.broadcast_arrays(span, a, masses * weights[:, None] * (width / 2))
         accepted.append([np.compress(done, part, axis=1).ravel() for part in found])

@@ -86,6 +86,12 @@ class Sticks(CellPrior):
         return f"<Sticks on {self._size:,} cells>"
 
 
+def draw_dirichlet(parameters: Array, rng: np.random.Generator) -> Array:
+    """A pmf for each row of parameters. Unlike normalised gammas, sticks survive parameters near zero."""
+    shares = draw(parameters[:, :-1], np.cumsum(parameters[:, :0:-1], axis=1)[:, ::-1], len(parameters), rng)
+    return _broken(shares, 1 - shares)
+
+
 def _broken(taken: Array, left: Array) -> Array:
     whole = indicator(np.ones((*taken.shape[:-1], 1), bool), taken.dtype == object)
     return np.asarray(np.concatenate([taken, whole], -1) * np.cumprod(np.concatenate([whole, left], -1), -1))

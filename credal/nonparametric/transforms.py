@@ -37,7 +37,7 @@ def pieces(factors_of: Callable[[slice], Factors], spans: slice, cuts: Array) ->
     ends = np.append(cuts[slice(*np.searchsorted(cuts, [start + 1, stop]))], stop)
 
     def direct(z: Array) -> Array:
-        return np.cumsum(factors.log_moments(z), axis=0)[ends - start - 1]
+        return np.asarray(np.cumsum(factors.log_moments(z), axis=0)[ends - start - 1])
 
     if stop - start <= _SHORTEST:
         yield ends, direct

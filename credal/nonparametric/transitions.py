@@ -48,8 +48,15 @@ def check_chapman_kolmogorov(kernel: Callable[[Any, Any], Any], B1: Any, B2: Any
     numbers = Numbers.of(kernels, "the list of kernels")
     if len(numbers.shape) != 3 or numbers.shape[1] != numbers.shape[2]:
         raise CredalError("the kernel must give square matrices of one size, or Betas.")
-    first, second, direct = numbers.floats if tolerance else numbers.exact
-    return bool(np.abs(first @ second - direct).max() <= tolerance)
+    if tolerance:
+        first, second, direct = numbers.floats
+        return bool(np.abs(first @ second - direct).max() <= tolerance)
+    from flint import fmpq, fmpq_mat
+
+    left, right, whole = (
+        fmpq_mat(*matrix.shape, [fmpq(*x.as_integer_ratio()) for x in matrix.flat]) for matrix in numbers.exact
+    )
+    return bool(left * right == whole)
 
 
 def _moments_left(a: Any, b: Any) -> Array:

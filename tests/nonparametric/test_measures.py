@@ -179,3 +179,30 @@ def test_envelope_along_a_flow_is_an_ordinary_model():
 def test_bad_measures_and_points_are_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+QUARTERS = dict.fromkeys([1, 2, 3, 4], 0.25)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("points", [[], [1, 1, 1, 1, 3, 3, 2], [1, 2, 3, 4]])
+@pytest.mark.parametrize("source", [QUARTERS, DirichletProcess(QUARTERS, strength=2), DirichletProcess(Uniform())])
+def test_sampled_populations_follow_the_chain(source, points, exact):
+    scale = 1 if source is QUARTERS or source.mean({1}) else 0.2
+    for size in (4, 9):
+        posterior = Empirical(source, size=size, exact=exact).observe(np.multiply(points, scale))
+        sets = [below(1.5 * scale), below(3.5 * scale)]
+        chain, units = posterior.along(sets), np.rint(posterior.sample(sets, 20_000, rng=0) * size)
+        joint = np.histogram2d(*units.T, bins=np.arange(size + 2))[0] / len(units)
+        assert joint == pytest.approx((chain.law(0)[:, None] * chain.kernels[1]).astype(float), abs=0.012)
+
+
+def test_a_large_population_is_sampled_without_kernels():
+    posterior = Empirical(DirichletProcess(Uniform(), strength=5), size=10**6).observe([0.1, 0.1, 0.7])
+    sets = [below(x / 100) for x in range(100)]
+    assert posterior.sample(sets, 4000, rng=0)[:, 50].mean() == pytest.approx(posterior.mean(sets[50]), abs=0.01)
+
+
+def test_hopeless_ties_are_refused():
+    with pytest.raises(TooLargeError, match="tied observations"):
+        Empirical(QUARTERS, size=10**6).observe([1] * 10**6).mean({1})
