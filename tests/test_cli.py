@@ -54,7 +54,7 @@ def test_json_holds_the_verdicts_and_every_row(run):
 def test_a_sure_loss_shows_the_bets(run):
     status, out, _ = run("-", table=CLASH)
     assert status == 1
-    assert "[first >= 0.7]" in out
+    assert "[first: Pr(a) >= 0.7]" in out
     assert "idle" not in out
     found = json.loads(run("-", "--json", table=CLASH)[1])
     assert (found["stakes"], found["avoids_sure_loss"], "rows" in found) == ([1, 0, 1], False, False)

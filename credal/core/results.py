@@ -227,7 +227,9 @@ def describe_prevision(space: Space, rows: Rows, i: int) -> str:
 
 
 def describe_row(space: Space, rows: Rows, i: int) -> str:
-    """A row as it was stated, under its name if it has one."""
+    """A row as it was stated, under its name if it has one, which then replaces a long subject."""
     bound = rows.bounds.stated[i]
-    subject = describe_prevision(space, rows, i) if rows.names[i] is None else label_text(rows.names[i])
+    subject = describe_prevision(space, rows, i)
+    if rows.names[i] is not None:
+        subject = label_text(rows.names[i]) + (f": {subject}" if len(subject) <= 30 else "")
     return f"{subject} <= {show(-bound)}" if rows.flipped[i] else f"{subject} >= {show(bound)}"

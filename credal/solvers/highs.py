@@ -71,7 +71,7 @@ def _pose(cone: Cone, weights: Array) -> Any:
     solver.setOptionValue("presolve", "on" if cone.is_sparse and (np.diff(matrix.indptr) == 1).mean() > 0.25 else "off")
     if cone.is_sparse:
         abandoned = abandonment()
-        solver.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(abandoned.is_set()))
+        solver.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(bool(abandoned[0])))
     solver.addVars(width, np.zeros(width), np.full(width, np.inf))
     lower, upper = np.append(lower, totals), np.append(np.full(cone.height, np.inf), totals)
     solver.addRows(height, lower, upper, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data)

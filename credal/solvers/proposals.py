@@ -10,7 +10,7 @@ from credal.solvers import compiler
 from credal.solvers.arrays import Array
 from credal.solvers.compiler import as_compiled
 from credal.solvers.cone import Basis, Cone, dense
-from credal.solvers.threads import run_blocks
+from credal.solvers.threads import NEVER, abandonment, run_blocks
 
 _NO_DETAILS = np.zeros((0, 0))
 
@@ -47,16 +47,14 @@ def propose(
         run_blocks(lambda at: highs.solve(cone, weights, least, gambles[at], results[at], details[at]), count, seconds)
         return Proposals(results, details, bool(np.isinf(results[:, 1]).all()))
 
-    matrices, columns = cone.memo.get("packed") or _pack(cone)
-    solve, partners, gambles, weights = _simplex().solve, cone.partners, as_compiled(gambles), as_compiled(weights)
+    program = (*(cone.memo.get("packed") or _pack(cone)), cone.partners, as_compiled(weights), least)
+    solve, gambles = _simplex().solve, as_compiled(gambles)
     if count == 1 and size < 100_000:
-        return Proposals(
-            results, details, not solve(matrices, columns, partners, weights, least, gambles, results, details)
-        )
+        return Proposals(results, details, not solve(*program, NEVER, gambles, results, details))
     doubtful: list[int] = []
 
     def work(at: slice) -> None:
-        doubtful.append(solve(matrices, columns, partners, weights, least, gambles[at], results[at], details[at]))
+        doubtful.append(solve(*program, abandonment(), gambles[at], results[at], details[at]))
 
     run_blocks(work, count, 3e-7 + 4e-9 * size + 1e-11 * size * min(cone.height, cone.width))
     return Proposals(results, details, not any(doubtful))

@@ -31,6 +31,7 @@ class Program(NamedTuple):
     partners: Array
     weights: Array
     least_weight: float
+    abandoned: Array
 
 
 class Tableau(NamedTuple):
@@ -197,7 +198,7 @@ def _optimise(program: Program, tableau: Tableau, gamble: Array, factors: Array,
             used -= 1
             _take_line(tableau, line, used)
         column = _ratio_test(tableau.pivot, tableau.costs, 1e-14 * abs(value) + 1e-200)
-        if column < 0 or used == len(tableau.masses):
+        if column < 0 or program.abandoned[0]:
             break
         value -= shortfall * tableau.costs[column] / tableau.pivot[column]
         used = _exchange(tableau, used, column, leaving, shortfall)
@@ -287,6 +288,7 @@ def solve(
     partners: Array,
     weights: Array,
     least_weight: float,
+    abandoned: Array,
     gambles: Array,
     results: Array,
     details: Array,
@@ -296,7 +298,7 @@ def solve(
     `matrices` holds the rows and their sizes. ``results[n]`` receives the value and its allowance. If `details` has
     room, ``details[n]`` receives the k masses, the m stakes and the k non-basic variables.
     """
-    program = Program(matrices[0], matrices[1], columns, partners, weights, least_weight)
+    program = Program(matrices[0], matrices[1], columns, partners, weights, least_weight, abandoned)
     width, height = columns.shape
     depth = min(width, height + 1) + 1
     wide, tall, deep = np.empty((depth + 4, width)), np.empty((5, height + width)), np.empty((2, depth))

@@ -7,6 +7,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from credal.solvers.arrays import Array
 from credal.solvers.progress import track
 
 if TYPE_CHECKING:
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WORTH_SHARING = 2e-4
 LONGEST_BLOCK = 0.02
+NEVER = np.zeros(1, bool)
 _local = threading.local()
 
 
@@ -44,7 +48,7 @@ def run_blocks(work: Callable[[slice], object], count: int, seconds_each: float)
 
 def _delegate(work: Callable[[slice], object], blocks: list[slice]) -> None:
     """Only wait, because this thread would not hear Ctrl-C inside a long compiled call."""
-    abandoned = threading.Event()
+    abandoned = np.zeros(1, bool)
 
     def run(block: slice) -> None:
         _local.abandoned = abandoned
@@ -57,12 +61,12 @@ def _delegate(work: Callable[[slice], object], blocks: list[slice]) -> None:
         for _ in track(_pool().map(run, blocks), len(blocks), "Solving"):
             pass
     finally:
-        abandoned.set()
+        abandoned[0] = True
 
 
-def abandonment() -> threading.Event:
-    """An event that is set once nobody waits for the block that this thread works on."""
-    return getattr(_local, "abandoned", None) or threading.Event()
+def abandonment() -> Array:
+    """One boolean, which turns true once nobody waits for the block that this thread works on."""
+    return getattr(_local, "abandoned", NEVER)
 
 
 def _share(work: Callable[[slice], object], blocks: deque[slice]) -> None:

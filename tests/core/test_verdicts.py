@@ -117,10 +117,10 @@ def test_a_loss_reads_as_an_argument():
     assert str(model.avoids_sure_loss()).splitlines() == [
         "No: the assessments incur sure loss.",
         "Each bound accepts a bet. These are its gains, times a stake:",
-        "                         rain   dry",
-        "  1 x [farmer >= 0.7]     0.3  -0.7",
-        "  1 x [Pr(rain) <= 0.6]  -0.4   0.6",
-        "  together               -0.1  -0.1",
+        "                                 rain   dry",
+        "  1 x [farmer: Pr(rain) >= 0.7]   0.3  -0.7",
+        "  1 x [Pr(rain) <= 0.6]          -0.4   0.6",
+        "  together                       -0.1  -0.1",
         "Together they lose at least 0.1 whatever happens. Relax one of these bounds.",
     ]
 

@@ -1,0 +1,91 @@
+"""The other operations of the core, through each representation and each form of input, and from a cold start."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+
+import credal as cr
+from benchmarks import peers
+from benchmarks.harness import Job, Peer
+from benchmarks.suites.linear_programs import envelope, model
+
+
+def fresh_process(script):
+    return lambda: subprocess.run([sys.executable, "-c", script], check=True).returncode
+
+
+def cold_starts():
+    numpy = {"import numpy": Peer(fresh_process("import numpy"))}
+    yield Job("New process: import credal and use a name", fresh_process("from credal import Pr"), numpy, "+50 ms")
+    ours = "import credal as cr; cr.LowerPrevision(3, [cr.Pr(0) >= 0.2]).lower([3, 1, 2])"
+    theirs = "from scipy.optimize import linprog; linprog([3, 1, 2], [[-1, 0, 0]], [-0.2], [[1, 1, 1]], [1])"
+    yield Job("New process: one prevision", fresh_process(ours), {"linprog": Peer(fresh_process(theirs))})
+
+
+def batches(rng, size):
+    k = size(12, 10, 20)
+    (rows, bounds), gambles = envelope(rng, k, 2 * k), rng.normal(size=(20_000, k))
+    pmfs, frame = rng.dirichlet(np.ones(k), 50), pd.DataFrame(gambles).iloc[:, ::-1]
+    solvers, dicts = peers.warm_solvers(rows, bounds, gambles, most=1000), frame.to_dict("records")
+    product = {"numpy": Peer(lambda: (gambles @ pmfs.T).min(axis=1))}
+    asked = {
+        "DesirableGambles": (lambda: cr.DesirableGambles(k, rows - bounds[:, None]).lower(gambles), solvers),
+        "A converted model": (lambda: model(rows, bounds).to_credal_set().lower(gambles), solvers),
+        "A DataFrame": (lambda: model(rows, bounds).lower(frame), solvers),
+        "A list of dicts": (lambda: model(rows, bounds).lower(dicts), solvers),
+        "CredalSet of 50 pmfs": (lambda: cr.CredalSet(k, pmfs).lower(gambles), product),
+        "`map`": (lambda: model(rows, bounds).map(lambda j: j).lower(gambles), solvers),
+        "`a & b`, assessments": (
+            lambda: (model(rows[:k], bounds[:k]) & model(rows[k:], bounds[k:])).lower(gambles),
+            solvers,
+        ),
+        "`a & b`, with a hull": (lambda: (model(rows, bounds) & cr.CredalSet(k, np.eye(k))).lower(gambles), solvers),
+        "Hull of two models": (lambda: (model(rows, bounds) | model(rows, bounds)).lower(gambles), solvers),
+    }
+    for name, (run, others) in asked.items():
+        yield Job(f"{name}: {k} outcomes, 20,000 gambles", run, others)
+    rare = [cr.E(np.eye(k)[1:]).between(1e-9, 3e-9), cr.Pr({1, 2, 3}) <= 5e-9]
+    failures = 1.0 * (gambles[:1000] > 0) * (np.arange(k) > 0)
+    yield Job(f"Rare events near 1e-9: {k} outcomes, 1,000 events", lambda: cr.LowerPrevision(k, rare).upper(failures))
+
+
+def single_questions(rng, size):
+    k = size(8, 6, 9)
+    (rows, bounds), gamble = envelope(rng, k, 2 * k), rng.normal(size=k)
+    pmfs, event = rng.dirichlet(np.ones(k), 30), set(range(k // 2))
+    product = cr.Space.product(x=k, y=10)
+    asked = {
+        "`explain`": lambda: model(rows, bounds).explain(gamble).value,
+        "`generalised_bayes`": lambda: cr.generalised_bayes(model(rows, bounds), gamble, event, "regular").value,
+        "A sure loss with its witness": lambda: bool(model(rows, bounds + 1).avoids_sure_loss()),
+        "`corrected`": lambda: len(
+            model(np.vstack([rows, rows]), np.append(bounds, bounds - 1)).corrected().assessments
+        ),
+        "`dominates`": lambda: bool(model(rows, bounds).dominates(model(rows, bounds - 0.1))),
+        "`extend` and `marginal`": lambda: model(rows, bounds).extend(product, "x").marginal("x").lower(gamble),
+        "Vertices, in floats": lambda: len(model(rows, bounds).to_credal_set().vertices),
+        "Facets of 30 pmfs": lambda: len(cr.CredalSet(k, pmfs).to_desirable_gambles().rays),
+        "`pmf in model`": lambda: pmfs.mean(axis=0) in cr.CredalSet(k, pmfs),
+        "Pickling": lambda: len(pickle.dumps(model(rows, bounds))),
+    }
+    for name, run in asked.items():
+        yield Job(f"{name}: {k} outcomes", run)
+
+
+def tenfold(rng):
+    """Each size in turn is ten times that of the first job."""
+    for k, m, count in ((30, 60, 2000), (300, 60, 2000), (30, 600, 2000), (30, 60, 20_000)):
+        (rows, bounds), gambles = envelope(rng, k, m), rng.normal(size=(count, k))
+        name = f"Growth: {k} outcomes, {m} rows, {count:,} gambles"
+        solvers = peers.warm_solvers(rows, bounds, gambles, most=100)
+        yield Job(name, lambda r=rows, b=bounds, g=gambles: model(r, b).lower(g), solvers)
+
+
+def jobs(rng, size):
+    yield from cold_starts()
+    yield from batches(rng, size)
+    yield from single_questions(rng, size)
+    yield from tenfold(rng)
