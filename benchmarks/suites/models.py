@@ -136,10 +136,24 @@ def stacks(rng, count, k=10, members=5):
     yield Job(f"Interval lower entropy, {title}", lambda: cr.lower_entropy(boxes()), probly("lower_entropy"), "", None)
 
 
+def entropies(rng, k):
+    pmf = rng.dirichlet(np.full(k, 3.0))
+    for name, constraints in {
+        "Kullback-Leibler": lambda p: [cp.sum(cp.rel_entr(p, pmf)) <= 0.05],
+        "chi-square": lambda p: [cp.sum_squares((p - pmf) / np.sqrt(pmf)) <= 0.1],
+    }.items():
+        ball = cr.ConvexCredalSet(k, constraints)
+        yield Job(f"Lower entropy of a {name} ball, {k} outcomes", lambda ball=ball: cr.lower_entropy(ball))
+    focal = list(dict.fromkeys(map(frozenset, rng.integers(0, 10_000, (10_000, 3)).tolist())))
+    belief = cr.BeliefFunction(10_000, dict(zip(focal, rng.dirichlet(np.ones(len(focal))), strict=True)))
+    yield Job("Upper entropy of a belief function, 10,000 outcomes", lambda: cr.upper_entropy(belief))
+
+
 def jobs(rng, size):
     compiler.pays(compiler.LOADING_SECONDS)  # Load the compiled code in the untimed first run.
     yield from closed_forms(rng, size(10, 4, 20), 200_000)
     yield from closed_forms(rng, size(100, 50, 200), 20_000)
     yield from large(rng, 100_000)
     yield from lower_probabilities(rng, size(10, 8, 11))
+    yield from entropies(rng, size(5, 4, 6))
     yield from stacks(rng, 100_000)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +24,7 @@ from credal.solvers.threads import run_blocks
 BLOCK_ENTRIES = 2**16
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class ModelStack(Cached, ABC):
     """One credal set for each instance of a data set (Hüllermeier and Waegeman, 2021).
 
@@ -43,16 +45,9 @@ class ModelStack(Cached, ABC):
     0.7
     """
 
-    def __init__(self, space: Space, count: int, exact: bool) -> None:
-        self._space, self._count, self._exact = space, count, bool(exact)
-
-    @property
-    def space(self) -> Space:
-        return self._space
-
-    @property
-    def exact(self) -> bool:
-        return self._exact
+    space: Space
+    _count: int
+    exact: bool
 
     @abstractmethod
     def _model(self, instance: int) -> BeliefModel:
@@ -145,7 +140,7 @@ class PmfStack(ModelStack):
     """The convex hulls of the pmfs that the members of an ensemble predict."""
 
     def __init__(self, space: Space, pmfs: Pmfs, exact: bool) -> None:
-        super().__init__(space, len(pmfs), exact)
+        super().__init__(space, len(pmfs), bool(exact))
         self._pmfs = pmfs
 
     @staticmethod

@@ -1,6 +1,7 @@
 """What 2-monotone models share: the order of a gamble's payoffs alone decides which pmf minimises it."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -9,11 +10,14 @@ from credal.core.constrained import Constrained
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers
 from credal.core.rows import Rows
+from credal.core.stack import blocks
 from credal.models.capacities import Capacity
 from credal.models.parameters import as_integers, over, rounded
+from credal.solvers import hull
 from credal.solvers.arrays import Array, is_exact
 from credal.solvers.cone import Minimum
-from credal.solvers.filling import integrate
+from credal.solvers.filling import integrate, settle
+from credal.solvers.threads import run_blocks
 
 MOST_OUTCOMES_AS_EVENTS = 10
 """Up to here, bounds on events define a model more cheaply than auxiliary variables do."""
@@ -47,6 +51,24 @@ class TwoMonotone(BeliefModel):
         return Minimum(over(values, unit * denominator), None if pmfs is None else over(pmfs, unit))
 
     def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
+        event, size = likelihood.floats == 1, self.space.size
+        by_vertices = size <= hull.NARROW and len(gambles) >= MANY_UPDATES and self._program is not None
+        if attain or is_exact(gambles) or by_vertices or likelihood.floats[~event].any():
+            return self._by_search(gambles, likelihood, attain)
+        values, given = np.empty(len(gambles)), self._given_event(event)
+
+        def work(part: slice) -> None:
+            for at in blocks(part, len(gambles), size):
+                values[at] = given(gambles[at])
+
+        run_blocks(work, len(gambles), 3e-8 * size)
+        return settle(Minimum(values), lambda at: self._by_search(gambles[at], likelihood, False))
+
+    def _given_event(self, event: Array) -> Callable[[Array], Array]:
+        """A formula in floats for lower previsions given an event, which gives NaN where it cannot tell."""
+        return lambda gambles: np.full(len(gambles), np.nan)
+
+    def _by_search(self, gambles: Array, likelihood: Numbers, attain: bool) -> Minimum:
         if len(gambles) < MANY_UPDATES or is_exact(gambles) or self._program is None:
             return super()._minimise_given(gambles, likelihood, attain)
         return self._program._minimise_given(gambles, likelihood, attain)._replace(stakes=None)
@@ -65,7 +87,7 @@ class TwoMonotone(BeliefModel):
         return integrate(gambles, order, rounded(*self._exact_masses(order)), attain)
 
     def _box(self) -> tuple[Array, Array] | None:
-        """Floats that bound each mass from below and above, if that defines the credal set."""
+        """Floats of shape (1, k) that bound each mass from below and above, if that defines the credal set."""
         return None
 
     def _stated_rows(self) -> Rows | None:

@@ -5,21 +5,26 @@ from typing import Any
 
 import numpy as np
 
+from credal.core.constrained import Constrained
 from credal.core.derived import Updated
 from credal.core.geometry import extreme_pmfs
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers, show
-from credal.core.rows import Rows
+from credal.core.rows import SPARSE_FROM, Rows
 from credal.core.stack import ModelStack
 from credal.errors import CredalError, NotPolyhedralError, TooLargeError
 from credal.models import entropy_maximum as maximum
 from credal.models import entropy_minimum as minimum
 from credal.models.capacities import MOST_OUTCOMES
+from credal.models.choquet import TwoMonotone
 from credal.models.convex import ConvexCredalSet, solve
 from credal.models.cumulative import Cumulative
+from credal.models.entropy_cuts import by_cuts
 from credal.models.entropy_maximum import entropy
-from credal.models.lower_probability import closed_form
+from credal.models.lower_probability import LowerProbability, closed_form
 from credal.models.neighbourhoods import TotalVariation
+from credal.models.random_sets import BeliefFunction
+from credal.solvers import boxes
 from credal.solvers.arrays import Array
 
 MOST_PMFS_AT_ONCE = 2000
@@ -49,7 +54,7 @@ def upper_entropy(model: BeliefModel | ModelStack, base: float = math.e) -> Any:
     """
     unit = _unit(model, base)
     if isinstance(model, BeliefModel):
-        return _greatest(model._origin) / unit
+        return _greatest(_plainest(model)) / unit
     box = model._box()
     return (maximum.in_hulls(_points(model))[0] if box is None else maximum.in_boxes(*box)) / unit
 
@@ -68,7 +73,7 @@ def lower_entropy(model: BeliefModel | ModelStack, base: float = math.e) -> Any:
     """
     unit = _unit(model, base)
     if isinstance(model, BeliefModel):
-        return _least(model._origin) / unit
+        return _least(_plainest(model)) / unit
     box = model._box()
     return (entropy(_points(model)).min(axis=1) if box is None else minimum.in_boxes(*box)) / unit
 
@@ -90,10 +95,26 @@ def _points(stack: ModelStack) -> Array:
     return points
 
 
+def _plainest(model: BeliefModel) -> BeliefModel:
+    """The same credal set, without conversions and without a row for each event of a large space."""
+    origin = model._origin
+    return closed_form(origin) or (origin._unlisted if isinstance(origin, LowerProbability) else None) or origin
+
+
+def _box(model: BeliefModel) -> tuple[Array, Array] | None:
+    """Bounds of shape (1, k) on the masses, if they define the credal set."""
+    if isinstance(model, TwoMonotone):
+        return model._box()
+    rows = model._stated_rows()
+    box = boxes.box_for(rows.unconditional().cone, model.space.size**2) if rows else None
+    return None if box is None else box.floats.box()
+
+
 def _greatest(model: BeliefModel) -> float:
-    closed = closed_form(model)
-    if closed is not None and (box := closed._box()) is not None:
-        return float(maximum.in_boxes(box[0][None], box[1][None])[0])
+    if (box := _box(model)) is not None:
+        return float(maximum.in_boxes(*box)[0])
+    if isinstance(model, BeliefFunction):
+        return maximum.over_sets(*model._members(), model._masses)
     if isinstance(model, TotalVariation):
         return maximum.near(model._pmf.floats, float(model._distance))
     if isinstance(model, Cumulative):
@@ -132,18 +153,37 @@ def _linear_constraints(model: BeliefModel) -> tuple[Any, list[Any]]:
     return pmf, [cp.sum(pmf) == 1, *bounded]
 
 
+def _without_twins(model: BeliefModel) -> BeliefModel:
+    """Of outcomes that no row tells apart, one takes all their mass at the least entropy."""
+    rows = model._stated_rows()
+    if not rows or rows.payoffs.originals is not None or len(rows) * rows.width > SPARSE_FROM:
+        return model
+    firsts = np.unique(np.vstack([rows.gambles.floats, rows.events]), axis=1, return_index=True)[1]
+    kept = rows.unconditional().restricted(np.isin(np.arange(rows.width), firsts))
+    return model if len(firsts) == rows.width else Constrained(len(firsts), kept)
+
+
 def _least(model: BeliefModel) -> float:
-    closed = closed_form(model)
-    if closed is not None and (box := closed._box()) is not None:
-        return float(minimum.in_boxes(box[0][None], box[1][None])[0])
+    if len(model._united) > 1:
+        return min(_least(_plainest(part)) for part in model._united)
+    if (box := _box(model)) is not None:
+        return float(minimum.in_boxes(*box)[0])
     if isinstance(model, TotalVariation):
         # Moving mass from the least likely outcomes to the likeliest gives a pmf that majorises all others.
-        return float(entropy(model._by_exact_masses(-model._pmf.floats[None], True).pmfs)[0])
+        return float(entropy(maximum.minimisers(model, -model._pmf.floats[None]))[0])
     if isinstance(model, Cumulative):
         return minimum.over_windows(model._starts, model._stops, model._masses)
-    if closed is not None and model.space.size <= MOST_OUTCOMES:
-        return minimum.over_chains(closed._capacity().floats)
-    try:
-        return float(entropy((model._stated_pmfs() or extreme_pmfs(model)).floats).min())
-    except (NotPolyhedralError, TooLargeError):
-        return minimum.by_previsions(model)
+    if isinstance(model, TwoMonotone) and model.space.size <= MOST_OUTCOMES:
+        return minimum.over_chains(model._capacity().floats)
+    if isinstance(model, BeliefFunction):
+        return minimum.over_sets(*model._members(), model._masses)
+    if (pmfs := model._stated_pmfs()) is None:
+        model = _without_twins(model)
+        try:
+            return by_cuts(model)
+        except TooLargeError as refusal:
+            try:  # Few rows on many outcomes leave few vertices.
+                pmfs = extreme_pmfs(model)
+            except (NotPolyhedralError, TooLargeError):
+                raise refusal from None
+    return float(entropy(pmfs.floats).min())

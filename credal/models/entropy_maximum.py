@@ -16,6 +16,7 @@ GAP = 5e-7
 """A search stops once it has proved that no entropy is better by this much."""
 MOST_NEWTON_STEPS = 200
 MOST_ROUNDS = 2000
+MOST_MEMBERS_VISITED = 10**9
 _TINY = 1e-300
 
 
@@ -73,6 +74,30 @@ def between(lower: Array, upper: Array) -> float:
         string = np.clip(string, lower, upper)
 
 
+def over_sets(sets: Array, outcomes: Array, masses: Array) -> float:
+    """For focal sets, as sorted pairs of a set and a member. Shares move to the emptier outcomes, with momentum."""
+    from scipy.optimize import isotonic_regression
+
+    starts, outcomes = np.flatnonzero(np.diff(sets, prepend=-1)), np.unique(outcomes, return_inverse=True)[1]
+    scores = previous = np.zeros(outcomes.max() + 1)
+    value, run, rounds = 0.0, 0, MOST_MEMBERS_VISITED // (len(sets) + 1000)
+    for step in track(range(rounds), None, "Maximising entropy"):
+        ahead = scores + run / (run + 3) * (scores - previous)
+        shares = ahead[outcomes]
+        shares = np.exp(np.maximum(shares - np.maximum.reduceat(shares, starts)[sets], -100))
+        pmf = np.bincount(outcomes, shares * (masses / np.add.reduceat(shares, starts))[sets])
+        previous, scores = scores, ahead - np.log(np.maximum(pmf, _TINY))
+        last, value = value, float(entropy(pmf))
+        run = run + 1 if value >= last else 0
+        if not step % 8:
+            # Levelling the vertex that fills the outcomes in any one order bounds the entropy from above.
+            ranks = np.argsort(np.argsort(-scores))
+            vertex = np.bincount(np.minimum.reduceat(ranks[outcomes], starts), masses, len(ranks))
+            if entropy(isotonic_regression(vertex).x) <= value + GAP:
+                return value
+    raise _unsettled()
+
+
 def in_hulls(points: Array, gap: float = GAP) -> tuple[Array, Array]:
     """For pmfs of shape (n, members, k): the maximum in each convex hull, and the weights that give it."""
     values, weights = np.empty(len(points)), np.empty(points.shape[:2])
@@ -125,26 +150,25 @@ def by_previsions(model: BeliefModel, points: Array | None = None) -> float:
     width, rng = model.space.size, np.random.default_rng(0)
     if points is None:
         singles = (np.eye(min(64, width - start), width, start) for start in range(0, width, 64))
-        points = np.array([_maximisers(model, block).mean(axis=0) for block in singles])
+        points = np.array([minimisers(model, -block).mean(axis=0) for block in singles])
     for _ in track(range(MOST_ROUNDS), None, "Maximising entropy"):
         values, weights = in_hulls(points[None], GAP / 100)
         pmf = weights[0] @ points
         surprises = -np.log(np.where(pmf > 0, pmf, 1))
-        excess = (best := _maximisers(model, surprises[None]))[0] @ surprises - values[0]
+        excess = (best := minimisers(model, -surprises[None]))[0] @ surprises - values[0]
         if excess <= GAP:
             return float(values[0])
         # Nearby gambles find more of the face on which the maximum lies, and so save rounds.
-        nearby = _maximisers(model, surprises + excess * rng.standard_normal((min(width, 16), width)))
+        nearby = minimisers(model, excess * rng.standard_normal((min(width, 16), width)) - surprises)
         useful = weights[0] > 1e-7
         rest = [weights[0, ~useful] @ points[~useful] / weights[0, ~useful].sum()] if not useful.all() else []
         points = np.unique(np.vstack([points[useful], *rest, best, nearby]), axis=0)
     raise _unsettled()
 
 
-def _maximisers(model: BeliefModel, gambles: Array) -> Array:
-    pmfs = model._minimise(-gambles, attain=True).pmfs
-    assert pmfs is not None
-    return pmfs
+def minimisers(model: BeliefModel, gambles: Array) -> Array:
+    """The pmfs that attain the lower previsions."""
+    return np.asarray(model._minimise(gambles, attain=True).pmfs)
 
 
 def _unsettled() -> TooLargeError:

@@ -1,12 +1,12 @@
 """The least entropy, in nats, over credal sets of each shape. Entropy is concave, so a local search will not do."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from credal.core.model import BeliefModel
-from credal.core.stack import blocks
+from credal.core.stack import BLOCK_ENTRIES, blocks
 from credal.errors import TooLargeError
 from credal.models.entropy_maximum import GAP, entropy, terms
 from credal.solvers.arrays import Array
@@ -15,13 +15,8 @@ from credal.solvers.progress import track
 
 MOST_ENTRIES_SEARCHED = 10**8
 """The boxes tried for one model, times its outcomes."""
-MOST_OUTCOMES_BY_PREVISIONS = 100
-MOST_PROGRAM_ENTRIES = 180_000
-"""The linear programs solved for one model, times the square of its outcomes."""
-LOCAL_STEPS = 12
-MOST_PMFS_PER_BOX = 8
-PENALTY = 100.0
-_TIGHT = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
+MOST_RUNS = 10**9
+MOST_MEMBERS_SEARCHED = 15 * 10**6
 
 
 class _Boxes(NamedTuple):
@@ -34,55 +29,6 @@ class _Boxes(NamedTuple):
 
     def __call__(self, which: Array | slice) -> "_Boxes":
         return _Boxes(*(array[which] for array in self))
-
-
-Relaxation = Callable[[Array, _Boxes], tuple[Array, Array | float]]
-"""Gives the pmfs that minimise linear forms on boxes, and how far above their values the true minima surely lie."""
-Splitter = Callable[[_Boxes, Array, Array], _Boxes]
-"""Cuts each box in two, at a mass for one outcome."""
-
-
-def _branch_and_bound(
-    lower: Array, upper: Array, best: Array, relax: Relaxation, split: Splitter, most: int, entries: int
-) -> Array:
-    """Chords bound the entropy from below, and a box is cut where they fit worst (Falk and Soland, 1969)."""
-    count, width = lower.shape
-    tried, length = np.zeros(count, int), 1 + entries // width
-
-    def waiting() -> Iterator[_Boxes]:
-        while pending:
-            yield pending.pop()
-
-    pending = [_Boxes(np.arange(count), lower, upper, np.zeros(count))]
-    for boxes in track(waiting(), None, "Minimising entropy"):
-        if len(boxes.owners) > length:
-            boxes = boxes(np.argsort(-boxes.floors))
-            pending += [boxes(slice(start, start + length)) for start in range(0, len(boxes.owners), length)]
-            continue
-        if not len((boxes := boxes(boxes.floors < best[boxes.owners] - GAP)).owners):
-            continue
-        np.add.at(tried, boxes.owners, 1)
-        if tried[boxes.owners].max() > most:
-            raise _too_long(f"{most:,} steps on {width:,} outcomes")
-        starts, widths = terms(boxes.lower), boxes.upper - boxes.lower
-        slopes = (terms(boxes.upper) - starts) / np.where(widths > 0, widths, 1)
-        pmfs, penalties = relax(slopes, boxes)
-        chords = starts + slopes * (pmfs - boxes.lower)
-        np.minimum.at(best, boxes.owners, entropy(pmfs))
-        boxes = boxes._replace(floors=np.maximum(chords.sum(axis=1) + penalties, boxes.floors))
-        if (promising := boxes.floors < best[boxes.owners] - GAP).any():
-            # Among chords that fit alike, the longest is cut.
-            outcomes = (terms(pmfs) - chords + 1e-9 * widths)[promising].argmax(axis=1)
-            pending.append(split(boxes(promising), outcomes, pmfs[promising][np.arange(len(outcomes)), outcomes]))
-    return best
-
-
-def _halves(boxes: _Boxes, capped: Array, raised: Array, masses: Array) -> _Boxes:
-    """The boxes with some masses at most these, and then with some at least these."""
-    upper = np.where(capped, np.minimum(boxes.upper, masses[:, None]), boxes.upper)
-    lower = np.where(raised, np.maximum(boxes.lower, masses[:, None]), boxes.lower)
-    sides = np.vstack([boxes.lower, lower]), np.vstack([upper, boxes.upper])
-    return _Boxes(np.tile(boxes.owners, 2), *sides, np.tile(boxes.floors, 2))
 
 
 def _filling(boxes: _Boxes) -> Filling:
@@ -104,69 +50,43 @@ def in_boxes(lower: Array, upper: Array) -> Array:
 
 
 def _in_boxes(lower: Array, upper: Array) -> Array:
-    width = lower.shape[1]
+    """Chords bound the entropy from below, and a box is cut where they fit worst (Falk and Soland, 1969)."""
+    count, width = lower.shape
+    best, tried, length = np.full(count, np.inf), np.zeros(count, int), 1 + BLOCK_ENTRIES // width
+    pending = [_Boxes(np.arange(count), lower, upper, np.zeros(count))]
+    for boxes in track(iter(lambda: pending.pop() if pending else None, None), None, "Minimising entropy"):
+        if len(boxes.owners) > length:
+            boxes = boxes(np.argsort(-boxes.floors))
+            pending.extend(boxes(slice(start, start + length)) for start in range(0, len(boxes.owners), length))
+            continue
+        if not len((boxes := boxes(boxes.floors < best[boxes.owners] - GAP)).owners):
+            continue
+        np.add.at(tried, boxes.owners, 1)
+        if tried[boxes.owners].max() > MOST_ENTRIES_SEARCHED // width:
+            raise too_long(f"{MOST_ENTRIES_SEARCHED // width:,} steps on {width:,} outcomes")
+        starts, widths = terms(boxes.lower), boxes.upper - boxes.lower
+        slopes = (terms(boxes.upper) - starts) / np.where(widths > 0, widths, 1)
+        pmfs = np.asarray(_filling(boxes).minimise(slopes[:, None], attain=True).pmfs)[:, 0]
+        chords = starts + slopes * (pmfs - boxes.lower)
+        np.minimum.at(best, boxes.owners, entropy(pmfs))
+        boxes = boxes._replace(floors=np.maximum(chords.sum(axis=1), boxes.floors))
+        if (promising := boxes.floors < best[boxes.owners] - GAP).any():
+            # Among chords that fit alike, the longest is cut.
+            outcomes = (terms(pmfs) - chords + 1e-9 * widths)[promising].argmax(axis=1)
+            pending.append(_halves(boxes(promising), outcomes, pmfs[promising, outcomes], (lower, upper)))
+    return best
 
-    def relax(slopes: Array, boxes: _Boxes) -> tuple[Array, float]:
-        pmfs = _filling(boxes).minimise(slopes[:, None], attain=True).pmfs
-        assert pmfs is not None
-        return pmfs[:, 0], 0.0
 
-    def split(boxes: _Boxes, outcomes: Array, masses: Array) -> _Boxes:
-        # If both bounds of one outcome are at least another's, swapping shows that its mass may be taken as larger.
-        lows, highs = (side[boxes.owners] - side[boxes.owners, outcomes][:, None] for side in (lower, upper))
-        ties = ((lows == 0) & (highs == 0)) * (np.arange(width) - outcomes[:, None])
-        smaller, larger = (lows <= 0) & (highs <= 0) & (ties <= 0), (lows >= 0) & (highs >= 0) & (ties >= 0)
-        return _reachable(_halves(boxes, smaller, larger, masses))
-
-    return _branch_and_bound(
-        lower, upper, np.full(len(lower), np.inf), relax, split, MOST_ENTRIES_SEARCHED // width, 2**16
-    )
-
-
-def by_previsions(model: BeliefModel) -> float:
-    """For any model. A linear program mixes the pmfs found so far, and its prices give a gamble that finds another."""
-    from scipy.optimize import linprog
-
-    width = model.space.size
-    most = max(MOST_PROGRAM_ENTRIES // width**2, 1000)
-    if width > MOST_OUTCOMES_BY_PREVISIONS:
-        raise _too_long(f"{MOST_OUTCOMES_BY_PREVISIONS} outcomes, for a model whose vertices cannot be listed")
-    ends, found, _ = model._minimise(np.vstack([np.eye(width), -np.eye(width)]), attain=True)
-    points, local = list(np.asarray(found)), np.asarray(found)
-    for _ in range(LOCAL_STEPS):  # A good pmf at the start lets most boxes be dropped early.
-        local = np.asarray(model._minimise(-np.log(np.maximum(local, 1e-12)), attain=True).pmfs)
-    best = entropy(local).min(keepdims=True)
-
-    def relax(slopes: Array, boxes: _Boxes) -> tuple[Array, float]:
-        limits = np.append(-boxes.lower[0], boxes.upper[0])
-        offset = (terms(boxes.lower) - slopes * boxes.lower).sum()
-        for _ in range(MOST_PMFS_PER_BOX):
-            # Leaving the box costs a penalty and is not forbidden, so the program is feasible from the start.
-            known = np.array(points[: 2 * width] + points[-100 * width :])
-            outside = np.maximum(boxes.lower - known, known - boxes.upper).max(axis=1)
-            known = np.vstack([known[: 2 * width], known[np.argsort(outside)[: 10 * width]], known[-2 * width :]])
-            costs, sides = np.append(known @ slopes[0], PENALTY), np.vstack([-known.T, known.T])
-            rows, total = np.hstack([sides, -np.ones((2 * width, 1))]), [[1] * len(known) + [0]]
-            mixed = linprog(costs, rows, limits, total, [1], options=_TIGHT)
-            if not mixed.success or len(points) > most:
-                raise _too_long(f"{most:,} linear programs")
-            weights, prices = np.maximum(mixed.x[:-1], 0), np.maximum(-mixed.ineqlin.marginals, 0)
-            values, pmfs, _ = model._minimise(slopes + prices[width:] - prices[:width], attain=True)
-            floor = values[0] - prices @ limits
-            points.extend(np.asarray(pmfs))
-            if offset + floor >= best[0] - GAP or offset + mixed.fun < best[0] - GAP - 4 * (mixed.fun - floor):
-                break
-        pmf = weights @ known / weights.sum()
-        return pmf[None], floor - slopes[0] @ pmf
-
-    def split(boxes: _Boxes, outcomes: Array, masses: Array) -> _Boxes:
-        chosen = np.arange(width) == outcomes[:, None]
-        middles = (boxes.lower[chosen] + boxes.upper[chosen]) / 2
-        inside = np.clip(masses, boxes.lower[chosen], boxes.upper[chosen])
-        return _reachable(_halves(boxes, chosen, chosen, (inside + middles) / 2))
-
-    lower, upper = ends[None, :width], np.maximum(ends[None, :width], -ends[None, width:])
-    return float(_branch_and_bound(lower, upper, best, relax, split, most, 0)[0])
+def _halves(boxes: _Boxes, outcomes: Array, masses: Array, stated: tuple[Array, Array]) -> _Boxes:
+    """The boxes with these outcomes' masses at most these, and then with them at least these."""
+    # If both bounds of one outcome are at least another's, swapping shows that its mass may be taken as larger.
+    lows, highs = (side[boxes.owners] - side[boxes.owners, outcomes][:, None] for side in stated)
+    ties = ((lows == 0) & (highs == 0)) * (np.arange(lows.shape[1]) - outcomes[:, None])
+    smaller, larger = (lows <= 0) & (highs <= 0) & (ties <= 0), (lows >= 0) & (highs >= 0) & (ties >= 0)
+    upper = np.where(smaller, np.minimum(boxes.upper, masses[:, None]), boxes.upper)
+    lower = np.where(larger, np.maximum(boxes.lower, masses[:, None]), boxes.lower)
+    sides = np.vstack([boxes.lower, lower]), np.vstack([upper, boxes.upper])
+    return _reachable(_Boxes(np.tile(boxes.owners, 2), *sides, np.tile(boxes.floors, 2)))
 
 
 def over_chains(capacity: Array) -> float:
@@ -190,12 +110,47 @@ def over_windows(starts: Array, stops: Array, masses: Array) -> float:
         return 0.0
     totals, best = np.cumsum(np.append(0, masses)), np.zeros(len(masses) + 1)
     firsts = np.searchsorted(stops, starts, side="right")
+    if (np.arange(len(firsts)) - firsts).sum() > MOST_RUNS:
+        raise too_long(f"{MOST_RUNS:,} runs of levels")
     for end, first in track(enumerate(firsts.tolist(), 1), len(firsts), "Minimising entropy"):
         best[end] = (best[first:end] + terms(totals[end] - totals[first:end])).min()
     return max(float(best[-1]), 0.0)
 
 
-def _too_long(limit: str) -> TooLargeError:
+def over_sets(sets: Array, outcomes: Array, masses: Array) -> float:
+    """For focal sets, as sorted pairs of a set and a member. The likeliest outcome takes all it can, and so on."""
+    # Outcomes that lie in the same sets are one.
+    names = np.zeros(outcomes.max() + 1, np.uint64)
+    np.add.at(names, outcomes, np.random.default_rng(0).integers(2**63, size=len(masses), dtype=np.uint64)[sets])
+    kept = np.isin(outcomes, np.unique(names, return_index=True)[1])
+    best, work, seen = math.inf, 0, set()
+
+    def choices(sets: Array, outcomes: Array, spent: float, cap: float) -> Iterator[Any]:
+        """The searches that follow each choice of the next outcome, which gets no more than `cap`."""
+        nonlocal best, work
+        if (work := work + len(sets) + 300) > MOST_MEMBERS_SEARCHED:
+            raise too_long(f"{MOST_MEMBERS_SEARCHED:,} members of focal sets visited")
+        if (state := (hash(sets.tobytes()), round(spent, 10), round(cap, 12))) in seen:
+            return
+        seen.add(state)
+        starts, reach = np.flatnonzero(np.diff(sets, prepend=-1)), np.bincount(outcomes, masses[sets])
+        order, left = np.argsort(-reach), masses[sets[starts]]
+        likeliest = np.minimum.reduceat(np.argsort(order)[outcomes], starts)
+        best = min(best, spent + terms(np.bincount(likeliest, left)).sum())
+        for outcome in order[(reach[order] > 0) & (reach[order] <= cap + 1e-12)]:
+            mass = reach[outcome]
+            if spent - left @ np.log(np.minimum(reach[order[likeliest]], mass)) >= best - GAP:
+                return
+            rest = ~np.repeat(np.logical_or.reduceat(outcomes == outcome, starts), np.diff(starts, append=len(sets)))
+            yield choices(sets[rest], outcomes[rest], spent - mass * math.log(mass), mass)
+
+    pending = [choices(sets[kept], np.unique(outcomes[kept], return_inverse=True)[1], 0.0, 1.0)]
+    for search in track(iter(lambda: pending[-1] if pending else None, None), None, "Minimising entropy"):
+        pending[-1:] = [] if (deeper := next(search, None)) is None else [search, deeper]
+    return max(best, 0.0)
+
+
+def too_long(limit: str) -> TooLargeError:
     return TooLargeError(
         f"the search for the least entropy goes past the limit of {limit}. Map the model to a coarser space first."
     )

@@ -1,6 +1,7 @@
 """Credal sets in which a budget of mass is poured into the outcomes, worst first, each up to its own width."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +11,7 @@ from credal.models.choquet import TwoMonotone
 from credal.models.parameters import FEW
 from credal.solvers.arrays import Array
 from credal.solvers.cone import Minimum
-from credal.solvers.filling import LEAST_ERROR, Filling, settle
+from credal.solvers.filling import LEAST_ERROR, Filling, least_mean, settle
 
 
 class Filled(TwoMonotone):
@@ -60,9 +61,18 @@ class Filled(TwoMonotone):
             return self._by_sorting(self._errorless, gambles, attain)
         return self._by_exact_masses(gambles, attain)
 
+    def _given_event(self, event: Array) -> Callable[[Array], Array]:
+        base, widths, budget, spare, _, error = (part[0] for part in self._floats)
+        limits = max(budget - widths[~event].sum(), 0.0), budget, error
+
+        def given(gambles: Array) -> Array:
+            payoffs = np.column_stack([gambles[:, event], gambles.T[event].min(axis=0)])
+            return least_mean(payoffs, np.append(base[event], spare), np.append(widths[event], 0), *limits)
+
+        return given
+
     def _box(self) -> tuple[Array, Array] | None:
-        lower, upper = self._floats.box()
-        return None if self._floats.spare[0] else (lower[0], upper[0])
+        return None if self._floats.spare[0] else self._floats.box()
 
     def _capacity(self) -> Capacity:
         parts, unit = self._integers, self._integers.unit[0]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from credal.core.constrained import Constrained
 from credal.core.gambles import as_gambles, entry_namer
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers, is_short, show
@@ -98,8 +99,10 @@ class ProbabilityIntervals(Filled):
 
     def _require_a_pmf(self, where: str) -> None:
         if (cause := self._cause_of_loss(where)) is not None:
-            argued = self.space.size <= MOST_OUTCOMES_ARGUED
-            raise SureLossError(cause, self.to_lower_prevision()._listed.avoids_sure_loss().witness if argued else None)  # type: ignore[attr-defined]
+            if self.space.size > MOST_OUTCOMES_ARGUED:
+                raise SureLossError(cause, None)
+            stated = Constrained(self.space, self._defining_rows(), self.exact)
+            raise SureLossError(cause, stated.avoids_sure_loss().witness)
 
     def _cause_of_loss(self, where: str) -> str | None:
         if np.array_equal(self._lower.stated, self._upper.stated) and sums_to_one(self._lower):
@@ -185,7 +188,7 @@ class IntervalStack(ModelStack):
     """Probability intervals for each instance."""
 
     def __init__(self, space: Space, lower: Numbers, upper: Numbers, exact: bool) -> None:
-        super().__init__(space, len(lower), exact)
+        super().__init__(space, len(lower), bool(exact))
         self._lower, self._upper = lower, upper
 
     def _model(self, instance: int) -> ProbabilityIntervals:

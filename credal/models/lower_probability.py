@@ -19,15 +19,15 @@ from credal.errors import CredalError, TooLargeError
 from credal.models.capacities import MOST_OUTCOMES, NOISE, Capacity, members, require_tabulable
 from credal.models.choquet import TwoMonotone
 from credal.models.parameters import by_event, tolerance_of
-from credal.solvers import compiler
+from credal.models.tabulated import Envelope, Tabulated
 from credal.solvers.arrays import Array, indicator, is_exact
 from credal.solvers.cone import Minimum
-from credal.solvers.filling import integrate
 from credal.solvers.progress import track
-from credal.solvers.threads import run_blocks
 
 MOST_OUTCOMES_STAKED = 12
 """Up to here, explanations and updates come from linear programs, which give stakes."""
+MOST_OUTCOMES_LISTED = 16
+"""Up to here, one program with a row for each event is quicker than a series of small ones."""
 MOST_OUTCOMES_EXACTLY = 8
 """Up to here, a model of plain numbers is asked for its lower probabilities in fractions."""
 MOST_MASSES = 2**21
@@ -135,17 +135,22 @@ class LowerProbability(LowerPrevision):
         return _lower_probabilities(self) if self._table is None else self._table
 
     @cached_property
-    def _choquet(self) -> "Tabulated | None":
+    def _choquet(self) -> Tabulated | None:
         """The closed form, if the Choquet integral is the natural extension."""
         table = self._table
         if table is None or table.table[0] != 0 or table.table[-1] != table.unit:
             return None
         return Tabulated(self.space, table, self.exact) if self._is_2_monotone or not table.violation(2) else None
 
-    @property
-    def _unlisted(self) -> "Tabulated | None":
-        """The closed form, if it answers everything because the rows are many."""
-        return self._choquet if self.space.size > MOST_OUTCOMES_STAKED else None
+    @cached_property
+    def _unlisted(self) -> BeliefModel | None:
+        """A model that answers everything because the rows are many."""
+        if self.space.size <= MOST_OUTCOMES_STAKED:
+            return None
+        coherent = self._given_events is None and self._all_events.is_rough
+        return self._choquet or (
+            Envelope(self.space, self._all_events) if coherent and self.space.size > MOST_OUTCOMES_LISTED else None
+        )
 
     @cached_property
     def _rows(self) -> Rows:
@@ -164,7 +169,7 @@ class LowerProbability(LowerPrevision):
 
     def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
         # Rounded values are 2-monotone only within their rounding, which an exact answer would show.
-        closed = self._unlisted if attain or (is_exact(gambles) and self._tolerance) else self._choquet
+        closed = self._unlisted or (None if attain or (is_exact(gambles) and self._tolerance) else self._choquet)
         return super()._minimise(gambles, attain) if closed is None else closed._minimise(gambles, attain)
 
     def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
@@ -185,10 +190,12 @@ class LowerProbability(LowerPrevision):
         return BeliefModel._layer(self, event)
 
     def avoids_sure_loss(self) -> Verdict:
-        return BeliefModel.avoids_sure_loss(self) if self._choquet else super().avoids_sure_loss()
+        return BeliefModel.avoids_sure_loss(self) if self._choquet or self._unlisted else super().avoids_sure_loss()
 
     def avoids_partial_loss(self) -> Verdict:
-        return BeliefModel.avoids_partial_loss(self) if self._choquet else super().avoids_partial_loss()
+        return (
+            BeliefModel.avoids_partial_loss(self) if self._choquet or self._unlisted else super().avoids_partial_loss()
+        )
 
     def is_coherent(self) -> Verdict:
         return BeliefModel.is_coherent(self) if self._given_events is None or self._choquet else super().is_coherent()
@@ -197,53 +204,12 @@ class LowerProbability(LowerPrevision):
         return [repr(self)] if self._table and self.space.size > MOST_OUTCOMES_STAKED else super()._report()
 
 
-class Tabulated(TwoMonotone):
-    """The model of a 2-monotone capacity."""
-
-    def __init__(self, space: Space, capacity: Capacity, exact: bool) -> None:
-        super().__init__(space, exact)
-        self._table = capacity
-
-    @property
-    def _tolerance(self) -> float:
-        return self._table.tolerance
-
-    def _capacity(self) -> Capacity:
-        return self._table
-
-    def _exact_masses(self, order: Array) -> tuple[Array, int]:
-        values, unit = self._table.integers(_level_sets(order))
-        return np.maximum(-np.diff(values, axis=-1), 0).astype(object), unit
-
-    def _minimise_floats(self, gambles: Array, attain: bool) -> Minimum:
-        if attain:
-            return self._by_exact_masses(gambles, attain)
-        lower, upper = self._table.floats, self._table.conjugate
-        if compiler.pays(3e-5 + 6e-8 * gambles.size):
-            from credal.models.kernels import choquet
-
-            values, gambles = np.empty(len(gambles)), compiler.as_compiled(gambles)
-            run_blocks(lambda at: choquet(lower, upper, gambles[at], values[at]), len(values), 8e-9 * self.space.size)
-            return Minimum(values)
-        # Gains are weighed by lower probabilities and losses by upper ones, so rare events keep their digits.
-        order = np.argsort(gambles, axis=-1)
-        events, gaining = _level_sets(order), np.take_along_axis(gambles, order, axis=-1) > 0
-        masses = np.where(gaining, -np.diff(lower[events]), np.diff(upper[len(upper) - 1 - events]))
-        return integrate(gambles, order, masses, attain)
-
-
 def closed_form(model: BeliefModel) -> TwoMonotone | None:
     """The 2-monotone model that gives this one's previsions, if one is known."""
     origin = model._origin
     return (
         origin._choquet if isinstance(origin, LowerProbability) else origin if isinstance(origin, TwoMonotone) else None
     )
-
-
-def _level_sets(order: Array) -> Array:
-    """The whole space, and what is left of it as each outcome is taken away in turn."""
-    taken = np.cumsum(1 << order, axis=-1)
-    return np.asarray(taken[:, -1:] - np.pad(taken, ((0, 0), (1, 0))))
 
 
 def _tabulate(width: int, starts: Array, outcomes: Array, values: Numbers) -> Capacity | None:

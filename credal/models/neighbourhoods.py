@@ -53,7 +53,7 @@ class Vacuous(RandomSet):
         return np.array([ONE])
 
     def _box(self) -> tuple[Array, Array]:
-        return np.zeros(self.space.size), self._event.astype(float)
+        return np.zeros((1, self.space.size)), self._event[None].astype(float)
 
     def _defining_rows(self) -> Rows:
         rows = Rows.of(Numbers(self._event[None].astype(float)), Numbers(np.ones(1)))
@@ -112,7 +112,7 @@ class LinearVacuous(Neighbourhood, RandomSet):
         return Minimum(values)
 
     def _box(self) -> tuple[Array, Array]:
-        return self._masses[:-1], self._masses[:-1] + self._masses[-1]
+        return self._masses[None, :-1], self._masses[None, :-1] + self._masses[-1]
 
     def _defining_rows(self) -> Rows:
         return self._mass_bounds(self._fractions()[:-1] if self.space.size > 1 else self._pmf.exact)

@@ -1,7 +1,7 @@
 """Models that put each mass on a set of outcomes, within which it may fall anywhere."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +18,7 @@ from credal.models.parameters import as_integers, by_event
 from credal.solvers import compiler
 from credal.solvers.arrays import Array
 from credal.solvers.cone import Minimum
-from credal.solvers.filling import integrate
+from credal.solvers.filling import integrate, least_mean
 from credal.solvers.threads import run_blocks
 
 MOST_SHARES = 10**6
@@ -89,6 +89,19 @@ class RandomSet(TwoMonotone):
                 values[at] = self._minima(gambles[at]) @ self._masses
         return Minimum(values)
 
+    def _given_event(self, event: Array) -> Callable[[Array], Array]:
+        """A set inside the event gives it its mass, and one across its border may."""
+        counts = np.cumsum(np.append(0, event[self._outcomes]))
+        shared = counts[self._stops] - counts[self._starts]
+        masses, inside = self._masses[shared > 0], (shared == self._stops - self._starts)[shared > 0]
+        base, widths = masses * inside, masses * ~inside
+
+        def given(gambles: Array) -> Array:
+            parts = (self._minima(np.where(event, gambles[at], np.inf)) for at in self._pieces(len(gambles)))
+            return np.concatenate([least_mean(part[:, shared > 0], base, widths, 0, widths.sum(), 0) for part in parts])
+
+        return given
+
     def _capacity(self) -> Capacity:
         count, (masses, unit) = require_tabulable(self.space.size), self._integers
         masses, bits = narrowed(masses, unit, self.space.size), np.cumsum(np.append(0, 1 << self._outcomes))
@@ -133,6 +146,12 @@ class BeliefFunction(RandomSet):
 
     def _fractions(self) -> Array:
         return self._pmf.exact
+
+    def _members(self) -> tuple[Array, Array]:
+        """Each pair of a focal set and one of its outcomes."""
+        lengths = self._stops - self._starts
+        sets = np.repeat(np.arange(len(lengths)), lengths)
+        return sets, self._outcomes[np.arange(len(sets)) + (self._stops - lengths.cumsum())[sets]]
 
     def _polytope(self) -> Polytope:
         """Variable 0 is the total, and each other is the share of one focal set's mass that one outcome gets."""

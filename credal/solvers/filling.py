@@ -7,12 +7,14 @@ import numpy as np
 
 from credal.solvers import compiler
 from credal.solvers.arrays import ACCURACY, Array, is_exact, sum_error
-from credal.solvers.cone import Minimum
+from credal.solvers.cone import FAINT, Minimum
 from credal.solvers.threads import run_blocks
 
 SURE = ACCURACY / 2
 LEAST_ERROR = 2.0**-43
 """A single model claims no smaller error than this, so that it redoes what loses more than four digits."""
+MOST_SURE_MASSES = 1000
+"""On more outcomes, masses are as small as the error of their sum, so a pmf need only give the right value."""
 
 
 class Filling(NamedTuple):
@@ -101,10 +103,34 @@ def integrate(gambles: Array, order: Array, masses: Array, attain: bool, unit: A
     return Minimum(values / unit, None if pmfs is None else pmfs / np.asarray(unit)[..., None])
 
 
+def least_mean(payoffs: Array, base: Array, widths: Array, least: float, most: float, error: float) -> Array:
+    """The least mean of each row, if its weights exceed `base` by at most `widths`, and by `least` to `most` in all.
+
+    The excess goes to the worst first, and it pays to stop where one is just full. Doubtful means are NaN.
+    """
+    fixed, free = base.sum(), widths > 0
+    if not (fixed or least or error):
+        return np.asarray(payoffs[:, free].min(axis=1))
+    if fixed + least <= 1e-4 * (fixed + most) + FAINT:  # Means on very different scales cannot be compared.
+        return np.full(len(payoffs), np.nan)
+    order = np.argsort(payoffs[:, free], axis=1)
+    rising, room = np.take_along_axis(payoffs[:, free], order, axis=1).T.copy(), widths[free][order.T.copy()]
+    filled = np.cumsum(room, axis=0)
+    forced, allowed = (np.minimum(np.maximum(amount - (filled - room), 0), room) for amount in (least, most))
+    start = np.einsum("ij,j->i", payoffs, base) + np.einsum("ji,ji->i", forced, rising)
+    means = (start + np.cumsum((allowed - forced) * rising, axis=0)) / (fixed + np.clip(filled, least, most))
+    values = np.minimum(means.min(axis=0, initial=np.inf), start / (fixed + least))
+    if error:
+        sizes = np.einsum("ij,j->i", np.abs(payoffs), base) + np.einsum("ji,ji->i", forced, np.abs(rising))
+        errors = error * (np.abs(rising).max(axis=0, initial=0) + np.abs(values))
+        values[errors > SURE * sizes] = np.nan
+    return np.asarray(values)
+
+
 def doubt(minimum: Minimum, gambles: Array, order: Array, masses: Array, errors: Array) -> None:
     """Set to NaN the values that errors in the masses could spoil, or whose pmfs they could."""
     excess = errors - SURE * masses
-    if minimum.pmfs is None:
+    if minimum.pmfs is None or order.shape[-1] > MOST_SURE_MASSES:
         excess = integrate(np.abs(gambles), order, excess, False).values[..., None]
     minimum.values[(excess > 0).any(axis=-1)] = np.nan
 

@@ -227,3 +227,19 @@ def test_intervals_without_a_pmf_show_the_losing_bets():
     with pytest.raises(cr.SureLossError) as error:
         cr.ProbabilityIntervals(2, [0.7, 0.6], [1, 1])
     assert error.value.witness.stakes.tolist() == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize("kind", ["PariMutuel", "TotalVariation"])
+def test_updates_on_many_outcomes_solve_the_generalised_bayes_rule_without_reading_each_mass(kind):
+    rng, k = np.random.default_rng(0), 20_000
+    model, gamble, event = getattr(cr, kind)(k, rng.dirichlet(np.ones(k)), 0.1), rng.normal(size=k), rng.random(k) < 0.5
+    price = model.given(event).lower(gamble)
+    assert model.lower((gamble - price) * event) == pytest.approx(0, abs=1e-10)
+    assert model.given(event).explain(gamble).pmf @ gamble == pytest.approx(price, abs=1e-10)
+    assert "_integers" not in vars(model)
+
+
+def test_an_event_of_tiny_precise_masses_gets_none_of_the_rounding_of_the_others():
+    lower, upper = [1e-20, 3e-20, 0.1, 0.2 / np.pi], [1e-20, 3e-20, 1 - 1 / np.pi, 1 / np.pi]
+    model = cr.ProbabilityIntervals(4, lower, upper).given({0, 1})
+    assert model.bounds({0}) == pytest.approx((0.25, 0.25))

@@ -6,6 +6,7 @@ import pytest
 from closed_forms import KINDS, STYLES, case
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import brentq
 from scipy.stats import entropy
 
 import credal as cr
@@ -64,6 +65,41 @@ def test_entropy_on_a_disc_is_extreme_on_its_circle():
     updated = disc.given(likelihood=[1, 0.5, 0.25])
     assert cr.upper_entropy(updated) == pytest.approx(entropy(circle * [1, 0.5, 0.25], axis=1).max(), abs=1e-6)
     assert cr.lower_entropy(updated) == pytest.approx(entropy(circle * [1, 0.5, 0.25], axis=1).min(), abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_belief_functions_on_many_outcomes_agree_with_their_table(seed):
+    rng = np.random.default_rng(seed)
+    focal = list({frozenset(rng.integers(0, 9, 3).tolist()) for _ in range(12)})
+    masses = rng.dirichlet(np.ones(len(focal))) if seed % 2 else np.full(len(focal), 1 / len(focal))
+    small, large = (cr.BeliefFunction(k, dict(zip(focal, masses, strict=True))) for k in (9, 10_000))
+    table = cr.LowerProbability.from_model(small)
+    assert cr.lower_entropy(large) == pytest.approx(cr.lower_entropy(table), abs=1e-6)
+    assert cr.upper_entropy(large) == pytest.approx(cr.upper_entropy(table), abs=1e-6)
+
+
+@pytest.mark.parametrize("pmf", [[0.5, 0.3, 0.2, 0], np.arange(1, 31) / 465])
+def test_least_entropy_in_a_divergence_ball_is_the_least_cross_entropy_less_the_radius(pmf):
+    ball = cr.ConvexCredalSet(len(pmf), lambda p: [cp.sum(cp.rel_entr(p, pmf)) <= 0.05])
+    support = np.array([mass for mass in pmf if mass])
+    power = brentq(lambda t: entropy(support**t, support) - 0.05, 1, 20)
+    assert cr.lower_entropy(ball) == pytest.approx(entropy(support**power), abs=1e-6)
+
+
+def test_entropy_is_constant_around_a_divergence_ball_of_the_uniform_pmf():
+    ball = cr.ConvexCredalSet(8, lambda p: [cp.sum(cp.kl_div(p, np.full(8, 1 / 8))) <= 0.1])
+    assert cr.lower_entropy(ball) == pytest.approx(math.log(8) - 0.1, abs=1e-6)
+
+
+def test_intervals_stated_as_assessments_have_the_entropies_of_the_closed_form():
+    pmf = np.random.default_rng(0).dirichlet(np.ones(30))
+    stated = cr.LowerPrevision(30, [cr.E(np.eye(30)).between(pmf / 2, 2 * pmf)])
+    assert cr.lower_entropy(stated) == pytest.approx(cr.lower_entropy(cr.ProbabilityIntervals(30, pmf / 2, 2 * pmf)))
+
+
+def test_outcomes_that_no_assessment_tells_apart_do_not_lengthen_the_search():
+    model = cr.LowerPrevision(500, [cr.Pr(set(range(100))).between(0.3, 0.4)])
+    assert cr.lower_entropy(model) == pytest.approx(entropy([0.3, 0.7]), abs=1e-6)
 
 
 def test_bad_input_is_named():
