@@ -65,8 +65,9 @@ class Contest:
         model, length = self.model, 1 + BLOCK_ENTRIES // (gambles.shape[1] + 1000)
         parts = []
         for at in (slice(start, start + length) for start in range(0, len(gambles), length)):
-            # A model that is not rational may be accurate only relative to the size of the payoffs.
-            floors = 0 if model._rational else gambles[at].min(axis=1)
+            # A model that is not rational may be accurate only relative to the size of the payoffs. Near zero it
+            # takes slow pains over rare events, which no tie needs.
+            floors = 0 if model._rational else gambles[at].min(axis=1) - np.ptp(gambles[at], axis=1) / 64
             minimum = model._minimise(gambles[at] if model._rational else gambles[at] - np.c_[floors], True)
             slacks = np.zeros(len(minimum.values))
             if self.tolerance:

@@ -6,15 +6,18 @@ Each rule takes the options twice: as `ours`, raised by what a tie forgives, and
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from credal.core.numbers import Numbers, is_short
+from credal.core.numbers import TOLERANCE, Numbers, is_short
+from credal.core.reading import read_float
 from credal.core.stack import ModelStack, PmfStack
 from credal.decisions.criteria import Weights
 from credal.decisions.stacks_games import admissible, expectations, prize_of
 from credal.models.intervals import IntervalStack
+from credal.models.parameters import is_single_precision
 from credal.solvers.arrays import ACCURACY, Array
 from credal.solvers.threads import run_blocks
 
@@ -28,17 +31,49 @@ Rule = Callable[[ModelStack, Array, Array], Array]
 def optimal(
     stack: ModelStack, payoffs: Numbers, criterion: str, weights: Weights | None, tolerance: float
 ) -> tuple[Array, Array]:
-    """A mask of the optimal options, none of which dominates another, and which instances must be redone singly."""
-    options, tolerance = payoffs.floats, max(stack._tolerance, payoffs.tolerance, tolerance)
+    """A mask of the optimal options, none of which dominates another, and which instances must be redone singly.
+
+    Each instance forgives its own rounding alone, so those that carry different amounts are decided apart.
+    """
+    tolerance = max(payoffs.tolerance, tolerance)
+    decide = partial(_optimal, payoffs=payoffs, criterion=criterion, weights=weights)
+    if (most := stack._tolerance) <= tolerance or not len(stack):
+        return decide(stack, tolerance)
+    stated = _stated(stack)
+    if any(numbers.originals is not None for numbers in stated):
+        return decide(stack, most, varies=True)
+    rows = [numbers.floats.reshape(len(stack), -1) for numbers in stated]
+    if most > TOLERANCE and (alike := is_single_precision(np.hstack([r[:, : stack.space.size] for r in rows]))).any():
+        kept, unsure = decide(stack, most)
+        rest = np.flatnonzero(~alike)
+    else:
+        # Reading every float is slow, so read only those of the instances that it may affect.
+        kept, unsure = decide(stack, most, varies=True)
+        if most > TOLERANCE or not len(close := np.flatnonzero(unsure)):
+            return kept, unsure
+        distinct, where = np.unique(np.hstack([r[close] for r in rows]), return_inverse=True)
+        rounded = np.array([read_float(x)[1] for x in distinct.tolist()])[where].reshape(len(close), -1).any(axis=1)
+        kept[close[rounded]], unsure[close[rounded]] = decide(stack._select(close[rounded]), most)
+        rest = close[~rounded]
+    if len(rest):
+        kept[rest], unsure[rest] = optimal(stack._select(rest), payoffs, criterion, weights, tolerance)
+    return kept, unsure
+
+
+def _optimal(
+    stack: ModelStack, tolerance: float, payoffs: Numbers, criterion: str, weights: Weights | None, varies: bool = False
+) -> tuple[Array, Array]:
+    """As `optimal`, with one tolerance for all. If it `varies`, it is the largest, and no tie can be called."""
+    options = payoffs.floats
     kept, unsure = np.ones((len(stack), len(options)), bool), np.zeros(len(stack), bool)
     if len(options) == 1 or not len(stack):
         return kept, unsure
-    margins = (tolerance or ERROR) * np.abs(options)
+    margins = (tolerance + ERROR if varies else tolerance or ERROR) * np.abs(options)
     generous, strict = (options + margins, options - margins), (options - margins, options + margins)
     # Floats can call every tie if rounding is forgiven, or if values that differ at all differ widely.
-    step = 0.0 if tolerance else float(_step(stack, payoffs, weights))
+    step = 0.0 if tolerance else _step(stack, payoffs, weights)
     step *= step > 8 * margins.max()
-    decisive = tolerance > 0 or step > 0
+    decisive = not varies and (tolerance > 0 or step > 0)
     classes = isinstance(stack, IntervalStack) and _guesses(payoffs)
     rule: Rule = _maximal
     if weights is not None:
@@ -64,18 +99,18 @@ def optimal(
     return kept, unsure
 
 
-def _step(stack: ModelStack, payoffs: Numbers, weights: Weights | None) -> Fraction:
-    """A number of which every score and every expectation at a vertex is a multiple, or zero."""
+def _stated(stack: ModelStack) -> list[Numbers]:
     if isinstance(stack, PmfStack):
-        masses = [stack._pmfs.raw]
-    elif isinstance(stack, IntervalStack):
-        masses = [stack._lower, stack._upper]
-    else:
-        return Fraction(0)
-    denominator = (
-        math.lcm(*map(_denominator, masses)) * _denominator(payoffs) * (weights[0].denominator if weights else 1)
-    )
-    return Fraction(1, denominator) if denominator else Fraction(0)
+        return [stack._pmfs.raw]
+    assert isinstance(stack, IntervalStack)
+    return [stack._lower, stack._upper]
+
+
+def _step(stack: ModelStack, payoffs: Numbers, weights: Weights | None) -> float:
+    """A number of which every score and every expectation at a vertex is a multiple, or zero."""
+    masses = math.lcm(*map(_denominator, _stated(stack)))
+    denominator = masses * _denominator(payoffs) * (weights[0].denominator if weights else 1)
+    return denominator and 1 / denominator
 
 
 def _denominator(numbers: Numbers) -> int:

@@ -1,6 +1,7 @@
 """Credal sets given by convex constraints, such as balls of a divergence."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,14 @@ from credal.core.report import listing
 from credal.core.results import Verdict
 from credal.core.space import SpaceLike
 from credal.errors import CredalError
-from credal.models.convex_cones import USUAL_ERROR, ConicSet, inaccurate
+from credal.models.convex_barrier import NOISE, Interior
+from credal.models.convex_cones import LARGEST_ERROR, USUAL_ERROR, ConicSet, inaccurate
 from credal.solvers.arrays import Array, to_floats
 from credal.solvers.cone import Minimum
 from credal.solvers.threads import run_blocks
 
+RARE = 1e-4
+"""Below this probability, Clarabel's absolute accuracy is too coarse to condition on."""
 MOST_SIFTED = 30
 """Up to this many constraints, a conflict is narrowed down to those that it needs."""
 
@@ -75,51 +79,107 @@ class ConvexCredalSet(BeliefModel):
         pmf, point = cp.Variable(self.space.size), cp.Variable(self._set.matrix.shape[1])
         return pmf, [pmf == point[self._masses], *self._set.constraints(point)]
 
+    @cached_property
+    def _interior(self) -> Interior:
+        return _inside(self._set)
+
     def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
-        return self._over(self._set, to_floats(gambles), np.ones(self.space.size), attain)
-
-    def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
-        # Charnes and Cooper's substitution. With the likelihood in units of its upper prevision, the multiplier is one
-        # at the pmf that expects the observation most, however rare that is.
-        unit = -self._minimise(-likelihood.floats[None]).values[0]
-        if not unit > USUAL_ERROR:
-            raise inaccurate()
-        weights = np.zeros(self._set.matrix.shape[1])
-        weights[self._masses] = likelihood.floats / unit
-        return self._over(self._set.normalised(weights), to_floats(gambles), weights[self._masses], attain)
-
-    def _over(self, region: ConicSet, gambles: Array, weights: Array, attain: bool) -> Minimum:
+        """With `attain`, as in conditioning, a gamble that is zero but on a rare event is resolved on that scale."""
         self._raise_loss()
-        least, most = gambles[:, weights > 0].min(axis=1), gambles[:, weights > 0].max(axis=1)
-        values, pmfs = least.copy(), np.zeros(gambles.shape)
-        noise = min(1e-9, USUAL_ERROR / len(weights))
+        gambles = to_floats(gambles)
+        pmfs = np.empty(gambles.shape)
 
         def work(block: slice) -> None:
             for n in range(len(gambles))[block]:
-                if not attain and least[n] == most[n]:
-                    continue
-                gains = np.where(weights > 0, gambles[n] - least[n], 0)
-                costs = np.zeros(region.matrix.shape[1])
-                costs[self._masses] = gains / (most[n] - least[n] or 1) * weights
-                if (solution := region.minimise(costs)) is None:
-                    raise inaccurate()
-                # An interior-point method never reaches zero, and root-finding would divide by what it leaves.
-                masses = np.array(solution.x)[self._masses] * weights
-                masses[masses < noise] = 0
-                pmfs[n] = masses / masses.sum()
-                values[n] = min(least[n] + pmfs[n] @ gains, most[n])
+                pmf = self._roughly(self._set, gambles[n], np.ones(self.space.size))
+                sizes = np.abs(gambles[n])
+                if attain and (pmf is None or abs(pmf @ gambles[n]) < RARE * sizes.max()) and self._may_be_rare(sizes):
+                    pmf = self._closely(gambles[n], relative=True)
+                pmfs[n] = self._closely(gambles[n] - gambles[n].min(), relative=False) if pmf is None else pmf
 
-        run_blocks(work, len(gambles), 2e-4 + 1e-5 * region.matrix.nnz)
-        return Minimum(values, pmfs if attain else None)
+        run_blocks(work, len(gambles), self._seconds)
+        return _minimum(gambles, pmfs, attain)
+
+    def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
+        gambles, weights = to_floats(gambles), likelihood.floats
+        pmfs, left = np.empty(gambles.shape), np.ones(len(gambles), bool)
+        # Charnes and Cooper's substitution. With the likelihood in units of its upper prevision, the multiplier is one
+        # at the pmf that expects the observation most.
+        if (unit := -self._minimise(-weights[None]).values[0]) > RARE:
+            region, rare = self._set.normalised(self._costs(self._set, weights / unit)), self._may_be_rare(weights)
+
+            def work(block: slice) -> None:
+                for n in range(len(gambles))[block]:
+                    if (pmf := self._roughly(region, gambles[n], weights / unit)) is None:
+                        continue
+                    # A better pmf may hide where the observation is rare, unless no payoff is lower.
+                    payoffs, pmfs[n] = gambles[n, weights > 0], pmf
+                    left[n] = rare and pmf @ gambles[n] - payoffs.min() > USUAL_ERROR * np.ptp(payoffs) > 0
+                    if attain and not left[n]:
+                        left[n] = pmf @ np.abs(gambles[n]) < RARE * np.abs(payoffs).max()
+
+            run_blocks(work, len(gambles), self._seconds)
+        if left.any():
+            pmfs[left] = super()._minimise_given(gambles[left], likelihood, True).pmfs
+        return _minimum(np.where(weights > 0, gambles, gambles[:, [weights.argmax()]]), pmfs, attain)
+
+    @property
+    def _seconds(self) -> float:
+        return float(2e-4 + 1e-5 * self._set.matrix.nnz)
+
+    def _costs(self, region: ConicSet, gamble: Array) -> Array:
+        return np.bincount(self._masses, gamble, region.matrix.shape[1])
+
+    def _may_be_rare(self, sizes: Array) -> bool:
+        if sizes.min() >= RARE * sizes.max():
+            return False
+        return bool(self._minimise(sizes[None]).values[0] < RARE * sizes.max())
+
+    def _roughly(self, region: ConicSet, gamble: Array, weights: Array) -> Array | None:
+        """A pmf that minimises the gamble to within a share of its range, if Clarabel finds one."""
+        payoffs = gamble[weights > 0]
+        gains = np.where(weights > 0, gamble - payoffs.min(), 0) / (np.ptp(payoffs) or 1)
+        if (point := region.minimise(self._costs(region, gains * weights))) is None:
+            return None
+        # An interior-point method never reaches zero.
+        masses = point[self._masses] * weights
+        masses[masses < min(1e-9, USUAL_ERROR / len(masses))] = 0
+        return np.asarray(masses / masses.sum())
+
+    def _closely(self, gamble: Array, relative: bool) -> Array:
+        """A minimising pmf by the barrier method: to a share of the value if `relative`, or else of the range."""
+        gamble = gamble / (np.abs(gamble).max() or 1)
+        point, error = self._interior.minimise(self._costs(self._set, gamble), relative)
+        masses = np.maximum(point[self._masses], 0)
+        if relative and masses @ np.abs(gamble) <= error:
+            if error > NOISE:
+                raise inaccurate()
+            masses[(masses <= error) & (gamble != 0) & ~self._set.under_logarithms()[self._masses]] = 0
+        elif relative and gamble.min() < 0 < gamble.max() and error > LARGEST_ERROR * masses[gamble != 0].sum():
+            raise inaccurate()  # Conditioning asks about such gambles, and divides the error by that mass.
+        return np.asarray(masses / masses.sum())
+
+
+def _minimum(gambles: Array, pmfs: Array, attain: bool) -> Minimum:
+    """Expectations, taken from the likeliest outcome's payoff so that neither a large shift nor a rare mass is lost."""
+    bases = np.take_along_axis(gambles, pmfs.argmax(axis=1)[:, None], axis=1)
+    return Minimum(bases[:, 0] + np.einsum("ij,ij->i", pmfs, gambles - bases), pmfs if attain else None)
 
 
 def solve(problem: Any) -> float:
-    """Solve a feasible cvxpy problem to within 1e-6, setting its variables, or raise `CredalError`."""
-    region, costs, reader = ConicSet.of(problem)
-    if (solution := region.minimise(costs)) is None:
+    """The value of a feasible cvxpy problem, to within 1e-6, or else `CredalError`."""
+    import cvxpy as cp
+
+    region, costs, offset = ConicSet.of(problem)
+    if (point := region.minimise(costs)) is None:
+        point, _ = _inside(region).minimise(costs)
+    return float(costs @ point + offset) * (-1 if isinstance(problem.objective, cp.Maximize) else 1)
+
+
+def _inside(region: ConicSet) -> Interior:
+    if (interior := Interior.of(region)) is None:
         raise inaccurate()
-    problem.unpack_results(solution, *reader)
-    return float(problem.solution.opt_val)
+    return interior
 
 
 def _stated(constraints: Callable[[Any], Any], pmf: Any) -> list[Any]:
@@ -161,7 +221,7 @@ def _compiled(pmf: Any, stated: list[Any]) -> tuple[ConicSet, Array]:
 
 
 def _is_empty(region: ConicSet) -> bool:
-    return region.minimise(np.zeros(region.matrix.shape[1])) is None
+    return region.minimise(np.zeros(region.matrix.shape[1])) is None and Interior.of(region) is None
 
 
 def _conflict(pmf: Any, stated: list[Any]) -> tuple[int, ...]:

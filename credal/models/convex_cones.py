@@ -16,7 +16,7 @@ USUAL_ERROR, LARGEST_ERROR = 1e-7, 5e-7
 _CAREFUL = {"max_step_fraction": 0.8, "equilibrate_enable": False, "static_regularization_constant": 1e-12}
 _ATTEMPTS = [
     {"verbose": False, "tol_feas": tolerance, "tol_gap_abs": tolerance, "tol_gap_rel": tolerance, **manner}
-    for tolerance in (1e-10, 1e-12, 1e-9, 1e-11, 3e-10, 3e-9, 1e-8)
+    for tolerance in (1e-10, 1e-12, 1e-9)
     for manner in ({}, _CAREFUL, {"max_step_fraction": 0.7})
 ]
 """Settings to try in turn. Too tight a tolerance stalls, and too loose a one fails our own check."""
@@ -35,10 +35,10 @@ class ConicSet:
     cones: list[tuple[str, int, tuple[Any, ...]]]
 
     @staticmethod
-    def of(problem: Any) -> tuple["ConicSet", Array, tuple[Any, Any]]:
-        """The feasible set and the costs of a cvxpy problem, and what cvxpy needs to read a solution."""
+    def of(problem: Any) -> tuple["ConicSet", Array, float]:
+        """The feasible set of a cvxpy problem, and the costs and constant of what it minimises."""
         with _compiling:
-            data, chain, inverse = problem.get_problem_data("CLARABEL", solver_opts={"use_quad_obj": False})
+            data, _, inverse = problem.get_problem_data("CLARABEL", solver_opts={"use_quad_obj": False})
         sizes = data["dims"]
         cones: list[tuple[str, int, tuple[Any, ...]]] = [
             ("ZeroConeT", sizes.zero, (sizes.zero,)),
@@ -49,9 +49,9 @@ class ConicSet:
             *(("PowerConeT", 3, (power,)) for power in sizes.p3d),
             *(("GenPowerConeT", len(powers) + 1, (list(powers), 1)) for powers in getattr(sizes, "pnd", [])),
         ]
-        return ConicSet(data["A"].tocsc(), data["b"], [c for c in cones if c[1]]), data["c"], (chain, inverse)
+        return ConicSet(data["A"].tocsc(), data["b"], [c for c in cones if c[1]]), data["c"], inverse[-1]["offset"]
 
-    def _blocks(self) -> Iterator[tuple[str, Array, tuple[Any, ...]]]:
+    def blocks(self) -> Iterator[tuple[str, Array, tuple[Any, ...]]]:
         start = 0
         for kind, count, arguments in self.cones:
             yield kind, np.arange(start, start + count), arguments
@@ -64,7 +64,7 @@ class ConicSet:
         fixed = abs(self.matrix) @ np.ones(self.matrix.shape[1]) == 0
         kept: list[tuple[str, Array, tuple[Any, ...]]] = []
         change = eye_array(len(fixed), format="dok")
-        for kind, rows, arguments in self._blocks():
+        for kind, rows, arguments in self.blocks():
             if kind == "NonnegativeConeT":
                 rows = rows[self.constants[rows] != math.inf]
                 arguments = (len(rows),)
@@ -81,6 +81,15 @@ class ConicSet:
             kept.append((kind, rows, arguments))
         change = change.tocsr()[np.concatenate([rows for _, rows, _ in kept])]
         return ConicSet((change @ self.matrix).tocsc(), change @ self.constants, [(c, len(r), a) for c, r, a in kept])
+
+    def under_logarithms(self) -> Array:
+        """The variables that are positive, however small, because the constraints bound their logarithms below."""
+        matrix, found = self.matrix.tocsr(), np.zeros(self.matrix.shape[1], bool)
+        counts = np.diff(matrix.indptr)
+        for _, y, z in (rows for kind, rows, _ in self.blocks() if kind == "ExponentialConeT"):
+            if not counts[y] and self.constants[y] > 0 and counts[z] == 1 and not self.constants[z]:
+                found[matrix.indices[matrix.indptr[z]]] = True
+        return found
 
     def normalised(self, weights: Array) -> "ConicSet":
         """The multiples of these points at which ``weights @ x`` is one, with the multiplier as a last variable."""
@@ -103,7 +112,7 @@ class ConicSet:
         def slacks(rows: Array) -> Any:
             return self.constants[rows] - matrix[rows] @ point
 
-        for kind, rows, arguments in self._blocks():
+        for kind, rows, arguments in self.blocks():
             if kind == "ExponentialConeT":
                 exponential.append(rows)
             elif kind == "PSDTriangleConeT":
@@ -120,8 +129,8 @@ class ConicSet:
                 found.append(slacks(rows) == 0 if kind == "ZeroConeT" else slacks(rows) >= 0)
         return found + ([cp.ExpCone(*map(slacks, np.transpose(exponential)))] if exponential else [])
 
-    def minimise(self, costs: Array) -> Any:
-        """Clarabel's solution, or None if the set is empty. No state is shared, so threads may call it at once."""
+    def minimise(self, costs: Array) -> Array | None:
+        """Clarabel's solution, if it finds an accurate one. No state is shared, so threads may call it at once."""
         import clarabel
         from scipy.sparse import csc_array
 
@@ -132,14 +141,10 @@ class ConicSet:
             for name, value in attempt.items():
                 setattr(settings, name, value)
             solution = clarabel.DefaultSolver(squares, costs, self.matrix, self.constants, cones, settings).solve()
-            if solution.status == clarabel.SolverStatus.PrimalInfeasible:
-                return None
             if solution.status == clarabel.SolverStatus.Solved and (error := self._error(costs, solution)) <= least:
-                best, least = solution, error
+                best, least = np.array(solution.x), error
                 if error <= USUAL_ERROR:
                     break
-        if best is None:
-            raise inaccurate()
         return best
 
     def _error(self, costs: Array, solution: Any) -> float:
@@ -151,7 +156,6 @@ class ConicSet:
 
 def inaccurate() -> CredalError:
     return CredalError(
-        "the convex solver could not reach an accuracy of 1e-6, so there is no answer. This happens when a curved "
-        "constraint leaves no room, as in a ball of radius zero, or when the numbers differ vastly in size. Write "
-        "such a constraint as linear equations, or rescale it."
+        "the convex solvers could not reach an accuracy of 1e-6, so there is no answer. This happens when a constraint "
+        "leaves no more room than its own rounding. Widen it, or write it as linear equations."
     )

@@ -45,7 +45,7 @@ def test_a_stack_agrees_with_its_instances(kind, intervals):
 
 
 @pytest.mark.parametrize("intervals", [False, True])
-@pytest.mark.parametrize("kind", ["single", "votes"])
+@pytest.mark.parametrize("kind", ["single", "double", "votes"])
 def test_ordinary_stacks_need_no_single_model(kind, intervals, monkeypatch):
     stack = stack_of(ensemble(kind, np.random.default_rng(0), 3000), intervals)
     monkeypatch.delattr(choosing, "_judge")
@@ -60,3 +60,18 @@ def test_a_gap_too_small_for_floats_is_no_tie():
     stack = cr.CredalSet.stack(2, [[[Fraction(1, 2) + tiny, Fraction(1, 2) - tiny]], [["1/2", "1/2"]]])
     assert cr.decide(stack, np.eye(2)).tolist() == [[True, False], [True, True]]
     assert cr.decide(stack[:0], np.eye(2)).shape == (0, 2)
+
+
+@pytest.mark.parametrize("intervals", [False, True])
+@pytest.mark.parametrize("single", [False, True])
+def test_each_instance_forgives_its_own_rounding_alone(single, intervals):
+    near = [[0.25 + gap, 0.25 - gap, 0.25, 0.25] for gap in (0, 1e-8, 1e-8 / np.pi, 1e-14 / np.pi)]
+    near = np.round(near[:2], 8).tolist() + near[2:] + [[0.5, 0.499999999999, 1e-12, 0]]
+    pmfs = np.repeat(np.array(near)[:, None], 3, axis=1)
+    stack = stack_of(np.r_[pmfs, ensemble("single" if single else "double", np.random.default_rng(0), 2)], intervals)
+    for criterion in CRITERIA:
+        optimism = 0.5 if criterion == "hurwicz" else None
+        mask = cr.decide(stack, np.eye(4), criterion, optimism=optimism)
+        assert mask[:5].sum(axis=1).tolist() == [4, 1, 1, 4, 1]
+        singly = [cr.decide(model, np.eye(4), criterion, optimism=optimism) for model in stack]
+        assert [np.flatnonzero(row).tolist() for row in mask] == singly

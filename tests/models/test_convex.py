@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 
 import credal as cr
 from credal import Pr
-from credal.models import convex_cones
+from credal.models import convex_barrier, convex_cones
 from credal.models.convex import solve
 
 CENTRE = np.array([0.4, 0.3, 0.2, 0.1])
@@ -46,7 +46,7 @@ def test_a_small_chi_square_ball_gives_the_mean_less_a_multiple_of_the_deviation
 
 
 @pytest.mark.parametrize("extension", ["natural", "regular"])
-@pytest.mark.parametrize("least", [0, 1e-5, 0.1])
+@pytest.mark.parametrize("least", [0, 1e-12, 0.1])
 def test_updates_agree_with_the_polytope_also_at_lower_probability_zero(least, extension):
     convex = cr.ConvexCredalSet(4, lambda p: [p[0] >= least, p[1] >= p[0], p[1] <= 3 * p[0], p[2] <= p[1]])
     rows = [Pr(0) >= least, Pr(1) >= Pr(0), Pr(1) <= 3 * Pr(0), Pr(2) <= Pr(1)]
@@ -91,7 +91,7 @@ def test_every_kind_of_cone_survives_compiling_and_pickling(constraints):
         expected = cp.Problem(cp.Minimize(gamble @ p), [cp.sum(p) == 1, *constraints(p)]).solve("CLARABEL")
         assert model.lower(gamble) == pytest.approx(expected, abs=1e-6)
         assert solve(cp.Problem(cp.Minimize(gamble @ pmf), rebuilt)) == pytest.approx(expected, abs=1e-6)
-        assert gamble @ pmf.value == pytest.approx(expected, abs=1e-6)
+        assert model._closely(gamble, relative=False) @ gamble == pytest.approx(expected, abs=1e-6)
 
 
 def test_threads_get_their_own_answers():
@@ -103,14 +103,37 @@ def test_threads_get_their_own_answers():
 def test_an_unfinished_solve_is_no_answer(monkeypatch):
     ball, x = kl_ball(CENTRE, 0.1), cp.Variable()
     monkeypatch.setattr(convex_cones, "_ATTEMPTS", [{"verbose": False, "max_iter": 3}])
+    monkeypatch.setattr(convex_barrier, "FLOOR", 1e-3)
     for ask in (lambda: ball.lower(GAMBLES), lambda: solve(cp.Problem(cp.Minimize(cp.exp(x) - 2 * x)))):
         with pytest.raises(cr.CredalError, match="accuracy"):
             ask()
 
 
-def test_a_ball_of_radius_zero_is_never_answered_loosely():
-    with pytest.raises(cr.CredalError, match="radius zero"):
-        kl_ball(CENTRE, 0).lower(GAMBLES)
+@pytest.mark.parametrize("radius", [0, 1e-9])
+def test_the_smallest_balls_have_the_width_of_their_quadratic_approximation(radius):
+    centre, gamble = np.array([0.5, 1e-12, 0.25, 0.25 - 1e-12]), GAMBLES[0]
+    deviation = np.sqrt(gamble**2 @ centre - (gamble @ centre) ** 2)
+    chi_square = cr.ConvexCredalSet(4, lambda p: [cp.sum(cp.square(p - centre) / centre) <= 2 * radius])
+    for ball in (kl_ball(centre, radius), chi_square):
+        assert ball.lower(gamble) == pytest.approx(gamble @ centre - np.sqrt(2 * radius) * deviation, abs=5e-7)
+
+
+@pytest.mark.parametrize("rare", [1e-8, 1e-25])
+def test_a_rare_event_is_not_an_impossible_one(rare):
+    model = cr.ConvexCredalSet(3, lambda p: [p[:2] >= rare, p[:2] <= 3 * rare])
+    for derived in (model, cr.mixture([model, cr.Precise(3, [0, 0, 1])], [0.5, 0.5])):
+        assert derived.given({0, 1}).lower({0}) == pytest.approx(0.25, abs=1e-6)
+
+
+def test_a_mass_under_a_logarithm_is_never_zero():
+    centre = np.array([1e-3, 1e-3, 0.998])
+    ball = cr.ConvexCredalSet(3, lambda p: [cp.sum(cp.rel_entr(centre, p)) <= 0.5, p[0] == p[1]])
+    assert ball.given({0, 1}).lower({0}) == pytest.approx(0.5, abs=1e-6)
+
+
+def test_an_update_that_rounding_decides_is_refused():
+    with pytest.raises(cr.CredalError, match="accuracy"):
+        kl_ball(np.array([1e-9, 2e-9, 1 - 3e-9]), 0).given({0, 1}).lower({0})
 
 
 def test_an_empty_set_names_its_conflict():

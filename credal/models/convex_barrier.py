@@ -1,0 +1,177 @@
+"""A barrier method (Nesterov and Nemirovskii, 1994) for what Clarabel cannot resolve: thin sets and tiny masses.
+
+It is far slower, but no change of units alters its steps, so it goes on until rounding stops it. Its points are
+feasible, and near the central path the barrier's own norm measures their gap.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from credal.models.convex_cones import LARGEST_ERROR, USUAL_ERROR, ConicSet, inaccurate
+from credal.models.convex_logarithms import Lines, Terms, logarithms
+from credal.solvers.arrays import Array
+
+FLOOR = 1e-40
+"""The gap at which a path ends, if rounding has not ended it."""
+NOISE = 1e-13
+"""What rounding may hide beside numbers near one."""
+WIDEST = 1e30
+"""A bound on every variable. If some had none, there would be no central path."""
+MOST_STEPS = 300
+SHRINK = 0.1
+_EPS = 2.0**-52
+
+
+@dataclass(frozen=True, eq=False)
+class Barrier:
+    """The points at which ``constants - matrix @ x`` is zero in the rows `equations`, and inside `groups` of cones."""
+
+    matrix: Any
+    constants: Array
+    equations: Array
+    groups: list[tuple[Callable[[Array, Array], Terms], Array]]
+
+    def _terms(self, point: Array) -> tuple[Array, list[Lines]]:
+        slacks = self.constants - self.matrix @ point
+        with np.errstate(all="ignore"):
+            rooms, gradients, curvature = zip(*(terms(slacks, rows) for terms, rows in self.groups), strict=True)
+        return np.concatenate([*chain(*rooms)], axis=None), [*chain(*gradients, *curvature)]
+
+    def _newton(self, point: Array, count: int, lines: list[Lines]) -> Callable[[Array], tuple[Array, float, Array]]:
+        """For any costs: the step, its length in the barrier's own norm, and the rows' prices."""
+        from scipy.sparse import csc_array, csr_array
+        from scipy.sparse.linalg import splu
+
+        # An equation weighs as much as its rounding allows, so that repeated ones do no harm.
+        weights = 1 / _EPS / (abs(self.matrix) @ np.abs(point) + np.abs(self.constants) + FLOOR)[self.equations]
+        misses = weights * (self.matrix @ point - self.constants)[self.equations]
+        blocks = [np.broadcast_arrays(*line) for line in [(weights[:, None], self.equations[:, None]), *lines]]
+        widths = np.concatenate([np.full(block[..., 0].size, block.shape[-1]) for block, _ in blocks])
+        entries, columns = (np.concatenate(part, axis=None) for part in zip(*blocks, strict=True))
+        root = csr_array((entries, columns, np.append(0, widths.cumsum())), (len(widths), len(self.constants)))
+        scaled, each = (root @ self.matrix).tocoo(), np.arange(len(widths))
+        units = np.maximum(np.abs(point), 1)
+        i, j, values = scaled.row, scaled.col + len(each), -scaled.data * units[scaled.col]
+        # As a least-squares problem, whose condition is the square root of the Hessian's.
+        system = csc_array((np.r_[np.ones(len(each)), values, values], (np.r_[each, i, j], np.r_[each, j, i])))
+        targets = np.r_[misses, each[: len(each) - len(misses)] < count]
+        factors = splu(system, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.1)
+
+        def solve(costs: Array) -> tuple[Array, float, Array]:
+            solution = factors.solve(wanted := np.append(targets, costs * units))
+            for _ in range(2):
+                solution += factors.solve(wanted - system @ solution)
+            duals, step = solution[: len(each)], solution[len(each) :] * units
+            return step, float(np.linalg.norm((targets - duals)[len(misses) :])), duals @ root
+
+        return solve
+
+    def path(self, point: Array, costs: Array) -> Iterator[tuple[Array, float, Array]]:
+        """From a point inside: ever better points, how far their costs may be from the least, and the rows' prices."""
+        (rooms, lines), weight, effort = self._terms(point), 1.0, 0
+        while effort < MOST_STEPS:
+            try:
+                newton = self._newton(point, len(rooms), lines)
+            except RuntimeError:  # The system is singular.
+                return
+            (step, decrement, prices), length = newton(costs / weight), 1.0
+            effort += 1 if decrement > 0.9 else MOST_STEPS // 20  # So near the path, only rounding makes Newton slow.
+            if decrement < 0.5:
+                step, further, _ = newton(costs / weight / SHRINK)
+                # The change in the decrement shows how far the costs vary over the barrier's unit ball.
+                gap = weight * (decrement + further) / (1 / SHRINK - 1) * math.sqrt(2 * len(rooms))
+                yield point, gap, prices * weight
+                if weight < FLOOR:
+                    return
+                # This length follows the path's tangent.
+                weight, decrement, length, effort = weight * SHRINK, further, SHRINK if further > 1 else 1, 0
+            while True:
+                moved, lines = self._terms(point + length * step)
+                safe = length * (1 + decrement) <= 1  # But for rounding, so short a step always helps.
+                if (moved > rooms / 100).all() and (
+                    safe or length * costs @ step / weight < np.log(moved / rooms).sum()
+                ):
+                    break
+                if not (length := length / 2) * (1 + decrement) > 0.1:
+                    return
+            point, rooms = point + length * step, moved
+
+
+@dataclass(frozen=True, eq=False)
+class Interior:
+    """A point inside a set. If the set has no inside, its constants have moved by `widening`, as little as will do."""
+
+    barrier: Barrier
+    point: Array
+    widening: Array
+
+    @staticmethod
+    def of(region: ConicSet) -> "Interior | None":
+        """None if the set is empty. One more variable moves the constants from inside the cones to their own values."""
+        from scipy.sparse import block_array
+
+        barrier, inside = _barrier(region)
+        shift, costs = inside - barrier.constants, np.append(np.zeros(region.matrix.shape[1]), 1)
+        shift[-1] = -1  # The last row then keeps that variable below two.
+        moving = replace(barrier, matrix=block_array([[barrier.matrix, -shift[:, None]]], format="csr"))
+        outer = [costs]
+        for point, gap, _ in moving.path(costs, costs):
+            if point[-1] < -gap:
+                share = outer[-1][-1] / (outer[-1][-1] - point[-1])
+                return Interior(barrier, (share * point + (1 - share) * outer[-1])[:-1], 0 * shift)
+            if point[-1] > 1e4 * gap + NOISE:
+                return None
+            if point[-1] > 0:
+                outer = [outer[-1], point]
+        if (widening := outer[0][-1]) > 1e-9:
+            raise inaccurate()
+        return Interior(
+            replace(barrier, constants=barrier.constants + widening * shift), outer[0][:-1], widening * shift
+        )
+
+    def minimise(self, costs: Array, relative: bool = False) -> tuple[Array, float]:
+        """A point of least cost and its error, which is small beside that cost if `relative` and rounding allow."""
+        best, least = self.point, math.inf
+        for point, gap, prices in self.barrier.path(self.point, costs):
+            # A curved set grows as the square root of its widening, which therefore counts twice.
+            if (error := gap + 2 * abs(prices @ self.widening)) < least:
+                best, least = point, error
+            if least <= USUAL_ERROR / 10 * (abs(costs @ best) if relative else 1):
+                break
+        if least > LARGEST_ERROR:
+            raise inaccurate()
+        return best, least
+
+
+def _barrier(region: ConicSet) -> tuple[Barrier, Array]:
+    """The barrier of a set within wide bounds, with a last row that says 1 >= 0, and slacks that are inside."""
+    from scipy.sparse import block_array, eye_array
+
+    height, width = region.matrix.shape
+    matrix = block_array([[region.matrix], [eye_array(width)], [-eye_array(width)], [np.zeros((1, width))]])
+    constants = np.r_[region.constants, np.full(2 * width, WIDEST), 3]
+    turn, inside = eye_array(len(constants), format="dok"), np.where(np.arange(len(constants)) < height, 0, constants)
+    alike: dict[str, list[Array]] = defaultdict(list)
+    found, equations, positive = {}, [np.arange(0)], [np.arange(height, len(constants))]
+    for kind, rows, arguments in region.blocks():
+        if kind == "ZeroConeT":
+            equations.append(rows)
+        elif kind == "NonnegativeConeT" or len(rows) == 1:
+            positive.append(rows)
+            inside[rows] = 1
+        else:
+            if kind == "SecondOrderConeT":  # cvxpy writes a small square t as the difference of 1 + t and 1 - t.
+                turn[rows[0], rows[1]], turn[rows[1], rows[0]], turn[rows[1], rows[1]] = 1, 1, -1
+            terms, inside[rows], bases = logarithms(kind, len(rows), arguments)
+            found[key := repr((kind, arguments))] = terms
+            alike[key].append(rows)
+            positive.append(rows[bases])
+    groups = [(found[key], np.array(rows)) for key, rows in alike.items()]
+    groups.append((logarithms("NonnegativeConeT", 1, ())[0], np.concatenate(positive)[:, None]))
+    return Barrier(turn.tocsr() @ matrix.tocsr(), turn @ constants, np.concatenate(equations), groups), inside
