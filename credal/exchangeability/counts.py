@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from credal.core.gambles import as_gambles, is_pandas
-from credal.core.polytope import ONE
+from credal.core.polytope import ONE, Form, forms_of
 from credal.core.reading import as_number, read
 from credal.core.space import Space, SpaceLike, as_space
 from credal.errors import CredalError, TooLargeError
 from credal.exchangeability.lattice import Lattice, lattice, number_of_vectors
 from credal.solvers.arrays import Array, is_exact
 from credal.solvers.progress import track
-from credal.symmetry.kernels import Kernel, Uniform
+from credal.symmetry.kernels import MOST_CHANCES, Kernel, Uniform
 
 MOST_DRAWS = 10**6
 MOST_MATRIX_ENTRIES = 2**24
@@ -47,6 +47,8 @@ def _counted(categories: Space, data: Any) -> Iterable[tuple[Any, Any]]:
         counts = data if _holds_counts(categories, data) else data.value_counts(dropna=False).loc[lambda n: n > 0]
         return list(counts.items())
     if is_pandas(data, "DataFrame"):
+        if not categories.names and data.shape[1] == 1:
+            return Counter(data.iloc[:, 0]).items()
         if not categories.names or set(categories.names) - set(data.columns):
             raise CredalError(
                 "a DataFrame needs a column for each factor of a product space. Otherwise give one column."
@@ -68,12 +70,19 @@ def _counted(categories: Space, data: Any) -> Iterable[tuple[Any, Any]]:
 
 def _holds_counts(categories: Space, series: Any) -> bool:
     """Whether a Series is indexed by category, as ``value_counts`` gives, and is no sequence of observations."""
-    return (
-        series.dtype.kind in "iuf"
-        and all(label in categories for label in series.index)
-        and (series.name == "count" or not any(value in categories for value in series))
-        and not (type(series.index).__name__ == "RangeIndex" and series.name != "count")
-    )
+    index = series.index
+    if series.dtype.kind not in "iuf" or not index.is_unique or not all(label in categories for label in index):
+        return False
+    if not len(index) or type(index).__name__ == "RangeIndex":
+        return bool(series.name == "count")
+    if series.name == "count" or not all(value in categories for value in series):
+        return True
+    if index.name is not None or list(index) == list(categories):
+        raise CredalError(
+            "both the values and the index of this Series are categories. Give series.tolist() if it holds "
+            "observations, or series.to_dict() if it holds counts."
+        )
+    return False
 
 
 class CountSpace(Space):
@@ -182,7 +191,7 @@ class Shuffle(Uniform):
     source: CountSpace
 
     def __init__(self, counts: CountSpace) -> None:
-        self.source, self.target = counts, counts.categories.power(counts.draws)
+        self.source, self.target = counts, counts.categories.power(counts.draws) if counts.draws else Space([()])
 
     @cached_property
     def members(self) -> Array:
@@ -238,6 +247,14 @@ class Sample(Kernel):
     @cached_property
     def _exact_chances(self) -> Array:
         return np.asarray(self._ways(True) * (ONE / math.comb(self.source.draws, self.target.draws)))
+
+    def forms(self) -> list[Form]:
+        if self.source.size * self.target.size > MOST_CHANCES:
+            raise TooLargeError(
+                f"linear constraints between {self.source.size:,} and {self.target.size:,} count vectors go past the "
+                f"limit of {MOST_CHANCES:,} pairs. Use fewer draws, or ask for previsions."
+            )
+        return forms_of(self._exact_chances)
 
     def _totals(self, step: int) -> Iterable[int]:
         totals = range(self.target.draws, self.source.draws)[::step]

@@ -9,13 +9,13 @@ import numpy as np
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers
 from credal.core.report import Report
-from credal.errors import TooLargeError
+from credal.errors import CredalError, TooLargeError
 from credal.exchangeability import search
 from credal.exchangeability.bernstein import Expansion
 from credal.exchangeability.counts import CountSpace
 from credal.exchangeability.lattice import Lattice, number_of_vectors
 from credal.exchangeability.urns import urn_pmfs
-from credal.solvers.arrays import ACCURACY, Array, indicator, is_exact, to_floats, zeros
+from credal.solvers.arrays import ACCURACY, Array, indicator, is_exact, to_float, to_floats, zeros
 from credal.solvers.cone import Minimum
 from credal.solvers.progress import track
 
@@ -121,6 +121,13 @@ class DirichletCounts(BeliefModel):
                     raise TooLargeError(
                         f"{stop}. The lower prevision, or minus the upper one, is between {stop.low * scale:.12g} and "
                         f"{stop.high * scale:.12g}. Predict fewer draws, or pool categories."
+                    ) from None
+                except search.Unproved:
+                    value = search.least(to_floats(form / np.abs(form[-1]).max() if len(form) > 1 else form), grid)[0]
+                    raise CredalError(
+                        f"the lower prevision, or minus the upper one, is about {value * to_float(scale):.9g}, but may "
+                        "be irrational: no fraction could be proved. Use a model without exact=True, whose bounds are "
+                        "certified to nine digits."
                     ) from None
             found.append((value * scale, mean))
         return found

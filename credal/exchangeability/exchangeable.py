@@ -15,7 +15,7 @@ from credal.exchangeability.counts import CountSpace, Sample, Shuffle, tally, wh
 from credal.exchangeability.urns import sample_likelihood
 from credal.symmetry.invariance import is_strongly_invariant
 from credal.symmetry.kernels import Pushed
-from credal.symmetry.monoid import Monoid, require_model
+from credal.symmetry.monoid import Monoid, require, require_model
 
 
 class Exchangeable(Pushed):
@@ -44,7 +44,6 @@ class Exchangeable(Pushed):
                 f"Exchangeable takes a model on a CountSpace, not on {counts.space!r}. For a model of sequences, use "
                 "Exchangeable.from_model."
             )
-        whole_number(counts.space.draws, "the number of draws", 1)
         super().__init__(counts, Shuffle(counts.space))
         self._urns = counts.space
 
@@ -76,7 +75,7 @@ class Exchangeable(Pushed):
         """
         if isinstance(model, Exchangeable):
             return model
-        Monoid._require(is_exchangeable(model))
+        require(is_exchangeable(model))
         counts = _count_space(model.space)
         return Exchangeable(Mapped(model, counts, Shuffle(counts).members))
 
@@ -107,6 +106,11 @@ class Exchangeable(Pushed):
         >>> cr.multiple_hypergeometric(["red", "green"], {"red": 3, "green": 1}).next_draw().lower({"red"})
         0.75
         """
+        if not self.draws:
+            raise CredalError("no draw is left to predict. Build a model of more draws than are observed.")
+        return self._one_draw()
+
+    def _one_draw(self) -> BeliefModel:
         return Mapped(self.marginal(1).counts, self.categories, np.arange(self.categories.size))
 
     def observe(self, data: Any, extension: Extension = "natural") -> "Exchangeable":
@@ -130,10 +134,10 @@ class Exchangeable(Pushed):
         if extension not in ("natural", "regular"):
             raise CredalError(f"extension is 'natural' or 'regular', not {extension!r}.")
         sample = tally(self.categories, data)
-        if sum(sample) >= self.draws:
+        if sum(sample) > self.draws:
             raise CredalError(
-                f"there are {sum(sample):,} observations, but the model has {self.draws:,} draws, and at least one "
-                "must be left to predict. Build a model of more draws."
+                f"there are {sum(sample):,} observations, but the model has {self.draws:,} draws. "
+                "Build a model of more draws."
             )
         return self._after(sample, extension) if any(sample) else self
 
@@ -193,7 +197,8 @@ class Exchangeable(Pushed):
         return f"<Exchangeable: {self.draws:,} draws from {self.categories!r}>"
 
     def _report(self) -> Report:
-        return [repr(self), "One draw:", *self.next_draw()._report()[1:]] if self._urns.size < 10**4 else [repr(self)]
+        shown = self.draws and self._urns.size < 10**4
+        return [repr(self), "One draw:", *self.next_draw()._report()[1:]] if shown else [repr(self)]
 
 
 def _count_space(space: Space) -> CountSpace:

@@ -183,14 +183,14 @@ class _Predictive(Exchangeable):
     def __init__(self, model: IDMM, draws: int) -> None:
         space, self._model = CountSpace(model.space, draws), model
         if draws == 1 or space.size == 1:
-            super().__init__(Mapped(model, space, np.arange(space.size)))
+            super().__init__(Mapped(model, space, np.arange(model.space.size) % space.size))
         else:
             super().__init__(DirichletCounts(space, model._observed, model._s, model.exact))
 
     def _first(self, draws: int) -> Exchangeable:
         return _Predictive(self._model, draws)
 
-    def next_draw(self) -> BeliefModel:
+    def _one_draw(self) -> BeliefModel:
         return self._model
 
     def _after(self, sample: list[int], extension: Extension) -> Exchangeable:

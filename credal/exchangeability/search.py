@@ -35,6 +35,10 @@ class Unsettled(TooLargeError):
     high: float
 
 
+class Unproved(CredalError):
+    """The minimum may be irrational."""
+
+
 class _Cell(NamedTuple):
     bound: Any
     number: int
@@ -169,7 +173,8 @@ class _Frontier:
     """The best value found, and the cells that may hold one better by more than the gap."""
 
     def __init__(self, grid: Lattice, gap: float) -> None:
-        self.grid, self.gap, self.value, self.point = grid, gap, math.inf, np.zeros(0)
+        self.grid, self.gap, self.point = grid, gap, np.zeros(0)
+        self.value: Any = math.inf
         self.cells: list[_Cell] = []
         self._numbers = itertools.count()
 
@@ -285,12 +290,9 @@ def _search_exactly(form: Array, grid: Lattice) -> tuple[Fraction, Array]:
         centre = _stationary_near(cell.form, grid, _polish(rough, grid, point)[1]) if inside else None
         hopeless = inside and centre is None and not work and value < frontier.value - 1e-9
         if hopeless or (work := work + form.size + 300) > MOST_EXACT_COEFFICIENTS:
-            raise CredalError(
-                "this bound could not be proved to be a fraction, and may be irrational. Use a model without "
-                "exact=True, whose bounds are certified to nine digits."
-            )
+            raise Unproved("no fraction could be proved")
         frontier.add(*(_halves([cell], grid) if centre is None else _star(cell, grid, centre)))
-    return frontier.value, frontier.point  # type: ignore[return-value]
+    return frontier.value, frontier.point
 
 
 def _stationary_near(form: Array, grid: Lattice, point: Array) -> Array | None:

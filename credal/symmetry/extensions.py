@@ -2,14 +2,15 @@
 
 from itertools import count
 
+from credal.core.derived import Mapped
 from credal.core.geometry import facets
 from credal.core.lower_prevision import LowerPrevision
 from credal.core.model import BeliefModel
 from credal.core.signs import accepts
 from credal.errors import SureLossError, TooLargeError
 from credal.solvers.progress import track
-from credal.symmetry.images import Image, Orbit
-from credal.symmetry.invariance import check_arguments, is_strongly_invariant, is_weakly_invariant
+from credal.symmetry.images import Image, Orbit, unlisted_images
+from credal.symmetry.invariance import checked, is_strongly_invariant, is_weakly_invariant
 from credal.symmetry.kernels import Pushed
 from credal.symmetry.monoid import Monoid
 
@@ -29,10 +30,20 @@ def strongly_invariant_extension(model: BeliefModel, monoid: Monoid) -> BeliefMo
     >>> strongly_invariant_extension(cr.LowerPrevision(die.space), die).bounds(lambda face: face)
     Bounds(lower=3.0, upper=4.0)
     """
-    check_arguments(model, monoid)
+    checked(model, monoid)
     if model._stated_rows() is None and is_strongly_invariant(model, monoid):
         return model
-    return Pushed(monoid._uniform.preimage(model, "the model allows none of the invariant pmfs."), monoid._uniform)
+    # A set that a group keeps in place holds the average of each of its pmfs, and those are its invariant ones.
+    pmfs = model._stated_pmfs()
+    if pmfs is not None and monoid._members.min() >= 0 and not any(unlisted_images(pmfs, monoid._generators)):
+        return _with_layers(monoid.expand(Mapped(model, monoid._uniform.source, monoid._members)), model)
+    on_classes = monoid._uniform.preimage(model, "the model allows none of the invariant pmfs.")
+    return _with_layers(Pushed(on_classes, monoid._uniform), model)
+
+
+def _with_layers(extension: BeliefModel, model: BeliefModel) -> BeliefModel:
+    """An extension is no less precise than the model, also given events of probability zero."""
+    return extension & model if model._layered else extension
 
 
 def weakly_invariant_extension(model: BeliefModel, monoid: Monoid) -> BeliefModel:
@@ -48,7 +59,7 @@ def weakly_invariant_extension(model: BeliefModel, monoid: Monoid) -> BeliefMode
     >>> weakly_invariant_extension(coin, cr.Monoid.permutations(coin.space)).bounds({"H"})
     Bounds(lower=0.25, upper=0.75)
     """
-    check_arguments(model, monoid)
+    checked(model, monoid)
     if (rows := model._stated_rows()) is None:
         if is_weakly_invariant(model, monoid):
             return model
@@ -84,4 +95,4 @@ def weakly_invariant_extension(model: BeliefModel, monoid: Monoid) -> BeliefMode
         if not newest:
             break
         kept += newest
-    return model_of(kept)
+    return _with_layers(model_of(kept), model)

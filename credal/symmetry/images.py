@@ -78,7 +78,7 @@ def pushed(pmfs: Array, images: Array) -> Array:
 
 
 def unlisted_images(pmfs: Pmfs, generators: Array) -> Iterator[tuple[Pmfs, int]]:
-    """For each generator, the images of the pmfs that are not plainly among them."""
+    """For each generator, the pmfs whose images are not plainly among them."""
     direction = np.random.default_rng(0).random(pmfs.shape[1])
     coded, heights = codes(pmfs.raw)[0], pmfs.floats @ direction
     order = heights.argsort()
@@ -91,4 +91,14 @@ def unlisted_images(pmfs: Pmfs, generators: Array) -> Iterator[tuple[Pmfs, int]]
         else:
             listed = (coded[twins][:, images] == coded).all(axis=1) & (np.bincount(images).max() == 1)
         if not listed.all():
-            yield Pmfs(Numbers.derived(pushed(pmfs[~listed].exact, images), pmfs.tolerance)), which
+            yield pmfs[~listed], which
+
+
+def plain_mixtures(pmfs: Pmfs, points: Array) -> Array:
+    """Which points least squares shows to be mixtures of rounded pmfs, within tolerance. A no proves nothing."""
+    if not pmfs.tolerance:
+        return np.zeros(len(points), bool)
+    # The pmfs furthest from the centre are the likeliest corners, and a simplex has one for each outcome.
+    corners = pmfs.floats[np.linalg.norm(pmfs.floats - pmfs.floats.mean(axis=0), axis=1).argsort()[-pmfs.shape[1] :]]
+    weights = np.maximum(np.linalg.lstsq(corners.T, points.T)[0].T, 0)
+    return np.asarray((np.abs(weights @ corners - points) <= pmfs.tolerance * points).all(axis=1))

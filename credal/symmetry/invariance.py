@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from credal.core.derived import Updated
 from credal.core.geometry import Separator, extreme_pmfs, facets
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers, present, show
@@ -17,12 +18,12 @@ from credal.core.rows import Rows
 from credal.core.signs import accepts
 from credal.core.space import Space
 from credal.errors import CredalError, NotPolyhedralError, TooLargeError
-from credal.solvers.arrays import Array, Number, indicator, is_exact, to_floats
+from credal.solvers.arrays import ZERO, Array, Number, indicator, to_floats
 from credal.solvers.cone import generic_gamble
 from credal.solvers.progress import track
 from credal.symmetry.automorphisms import is_symmetric
-from credal.symmetry.equalities import sparse_rows, states_invariance
-from credal.symmetry.images import Orbit, codes, pushed, unlisted_images
+from credal.symmetry.equalities import merged
+from credal.symmetry.images import Orbit, codes, plain_mixtures, pushed, unlisted_images
 from credal.symmetry.kernels import Pushed, Uniform
 from credal.symmetry.monoid import Monoid, require_model
 
@@ -64,16 +65,16 @@ class Asymmetry(Reported):
         return [f"Take the transformation {arrows}.", finding, outcome_table(space, lines)]
 
 
-def check_arguments(model: BeliefModel, monoid: Monoid) -> None:
-    """Refuse anything but a model without loss and a monoid on its space."""
+def checked(model: BeliefModel, monoid: Monoid) -> BeliefModel:
+    """Refuse anything but a model without loss and a monoid on its space. Return a quick form of the credal set."""
     require_model(model)
     if not isinstance(monoid, Monoid):
         raise CredalError(f"the second argument is a Monoid(space, generators), not {type(monoid).__name__}.")
     model.space.require_same(monoid.space)
-    # An invariant pmf in the credal set shows that there is no loss, by a program with one variable for each class.
-    rows = sparse_rows(model, monoid)
-    if rows is None or not monoid._uniform.pulled_model(rows, model.exact).avoids_sure_loss():
-        model._raise_loss()
+    quick = merged(model)
+    quick._raise_loss()
+    # Rounding is forgiven through the stakes on the stated rows, which a merged model does not report.
+    return quick if not model._tolerance or _is_expansion(quick, monoid._generators) else model
 
 
 def is_weakly_invariant(model: BeliefModel, monoid: Monoid) -> Verdict:
@@ -93,8 +94,8 @@ def is_weakly_invariant(model: BeliefModel, monoid: Monoid) -> Verdict:
       gamble     1  0
       transform  0  1
     """
-    check_arguments(model, monoid)
-    return _verdict(model, monoid, _weak_failure(model, monoid), strong=False)
+    quick = checked(model, monoid)
+    return _verdict(quick, monoid, _weak_failure(quick, model._stated_rows(), monoid), strong=False)
 
 
 def is_strongly_invariant(model: BeliefModel, monoid: Monoid) -> Verdict:
@@ -111,8 +112,8 @@ def is_strongly_invariant(model: BeliefModel, monoid: Monoid) -> Verdict:
     >>> bool(is_strongly_invariant(cr.CredalSet(2, [[0.5, 0.5]]), swap))
     True
     """
-    check_arguments(model, monoid)
-    return _verdict(model, monoid, _strong_failure(model, monoid), strong=True)
+    quick = checked(model, monoid)
+    return _verdict(quick, monoid, _strong_failure(quick, monoid), strong=True)
 
 
 def _verdict(model: BeliefModel, monoid: Monoid, failure: Failure, strong: bool) -> Verdict:
@@ -120,11 +121,11 @@ def _verdict(model: BeliefModel, monoid: Monoid, failure: Failure, strong: bool)
     if failure is None:
         return Verdict(True, f"the model is {kind} invariant.")
     gamble, images = failure[0], monoid._generators[failure[1]]
-    pair = np.array([gamble - gamble[images], gamble * 0] if strong else [gamble[images], gamble])
-    values = model._minimise(pair if model.exact else to_floats(pair)).values
-    if model._rational and not is_exact(values) and values[1] - values[0] <= 1e-6 * np.abs(to_floats(pair)).max():
-        values = model._minimise(pair).values
-    value, required = present(values + 0, model.exact).tolist()
+    pair = np.array([gamble - gamble[images]] if strong else [gamble[images], gamble])
+    values = np.append(model._minimise(pair if model.exact else to_floats(pair)).values, ZERO if model.exact else 0)
+    if model._rational and not model.exact and values[1] - values[0] <= 1e-6 * np.abs(to_floats(pair)).max():
+        values = np.append(model._minimise(pair).values, ZERO)
+    value, required = present(values[:2] + 0, model.exact).tolist()
     witness = Asymmetry(present(gamble, model.exact), images.copy(), value, required, model.space, strong)
     return Verdict(False, f"the model is not {kind} invariant.", witness)
 
@@ -134,15 +135,19 @@ def _batch_sizes() -> Iterator[int]:
     return track((4 ** min(n, 5) for n in range(2**62)), None, "Checking invariance")
 
 
-def _weak_failure(model: BeliefModel, monoid: Monoid) -> Failure:
-    generators = monoid._generators
-    if _is_expansion(model, generators) or states_invariance(model, monoid):
+def _weak_failure(model: BeliefModel, rows: Rows | None, monoid: Monoid) -> Failure:
+    generators, size = monoid._generators, model.space.size
+    if _is_expansion(model, generators):
         return None
-    if (rows := model._stated_rows()) is not None:
-        return _unimplied_image(model, rows.unconditional(), generators)
-    if (failure := _plainly_cheaper(model, generators)) is not None:
+    if rows is not None:
+        return _unimplied_image(model, rows.unconditional(), monoid)
+    singles = np.eye(min(size, 16), size)
+    simple = np.vstack([singles, 0 - singles, np.random.default_rng(0).integers(-8, 9, (8, size))])
+    if (failure := _plainly_cheaper(model, generators, simple)) is not None:
         return failure
     if (pmfs := model._stated_pmfs()) is None:
+        if _inherits_invariance(model._origin, monoid):
+            return None
         if _strong_failure(model, monoid) is None:
             return None
         try:
@@ -150,24 +155,47 @@ def _weak_failure(model: BeliefModel, monoid: Monoid) -> Failure:
                 return None
             pmfs = extreme_pmfs(model)
         except TooLargeError:
-            return _unimplied_image(model, facets(model), generators)
+            return _unimplied_image(model, facets(model), monoid)
         except NotPolyhedralError:
             raise NotPolyhedralError(
                 "no gamble that was tried refutes weak invariance, but a proof needs a credal set with finitely many "
                 f"vertices, which {model!r} lacks. Strong invariance can be decided."
             ) from None
-    separator = Separator(model)
-    for images, which in unlisted_images(pmfs, generators):
-        for outside in np.flatnonzero(~separator.contains(images))[:1]:
-            return separator.gamble(images[[outside]]), which
+    return _escaping_image(model, pmfs, generators)
+
+
+def _inherits_invariance(model: BeliefModel, monoid: Monoid) -> bool:
+    """Hulls keep weak invariance, and so does updating on a likelihood that permutations leave alone."""
+    parts, generators = model._united, monoid._generators
+    if isinstance(model, Updated) and monoid._members.min() >= 0:
+        coded = codes(model._likelihood)[0]
+        parts = model._operands if (coded[generators] == coded).all() else parts
+    return model not in parts and all(_weak_failure(part, part._stated_rows(), monoid) is None for part in parts)
+
+
+def _escaping_image(model: BeliefModel, pmfs: Pmfs, generators: Array) -> Failure:
+    separator, centre = Separator(model), pmfs.floats.mean(axis=0)
+    for sources, which in unlisted_images(pmfs, generators):
+        # The direction to the centre separates most images that lie outside, and needs no program.
+        inward = centre - pushed(sources.floats[:64], generators[which])
+        gambles = np.round(8 * inward / (np.abs(inward).max(axis=1, keepdims=True) + 1e-300)) + 0
+        if (failure := _plainly_cheaper(model, generators[[which]], gambles)) is not None:
+            return failure[0], which
+        sources = sources[~plain_mixtures(pmfs, pushed(sources.floats, generators[which]))]
+        if len(sources):
+            images = Pmfs(Numbers.derived(pushed(sources.exact, generators[which]), pmfs.tolerance))
+            for outside in np.flatnonzero(~separator.contains(images))[:1]:
+                return separator.gamble(images[[outside]]), which
     return None
 
 
-def _unimplied_image(model: BeliefModel, rows: Rows, generators: Array) -> Failure:
-    orbit = Orbit(rows, generators)
+def _unimplied_image(model: BeliefModel, rows: Rows, monoid: Monoid) -> Failure:
+    orbit = Orbit(rows, monoid._generators)
     images = orbit.new_images(orbit.stated)
     for size in _batch_sizes():
-        if not (batch := list(islice(images, size))):
+        batch = list(islice(images, size))
+        # Many new images that all hold suggest strong invariance, which has simpler tests.
+        if not batch or (len(batch) == size == 64 and _strong_failure(model, monoid) is None):
             break
         for refused in np.flatnonzero(~accepts(model, orbit.rows([image for image, _, _ in batch])))[:1]:
             _, source, which = batch[refused]
@@ -175,11 +203,8 @@ def _unimplied_image(model: BeliefModel, rows: Rows, generators: Array) -> Failu
     return None
 
 
-def _plainly_cheaper(model: BeliefModel, generators: Array) -> Failure:
-    """Try a few gambles, the simplest first, for a fall in price that rounding cannot explain."""
-    size = model.space.size
-    singles = np.eye(min(size, 16), size)
-    gambles = np.vstack([singles, 0 - singles, np.random.default_rng(0).integers(-8, 9, (8, size))])
+def _plainly_cheaper(model: BeliefModel, generators: Array, gambles: Array) -> Failure:
+    """Try some small whole-number gambles for a fall in price that rounding cannot explain."""
     prices = model._minimise(gambles).values - max(1e-7, 32 * model._tolerance)
     for which, images in enumerate(generators):
         for cheaper in np.flatnonzero(model._minimise(gambles.take(images, axis=1)).values < prices)[:1]:
@@ -202,7 +227,7 @@ def _is_expansion(model: BeliefModel, generators: Array) -> bool:
 def _strong_failure(model: BeliefModel, monoid: Monoid) -> Failure:
     """Test ``lower(I - I[T]) >= 0`` for single outcomes. These gambles sum to zero, so each then has prevision zero."""
     generators, size = monoid._generators, model.space.size
-    if _is_expansion(model, generators) or states_invariance(model, monoid):
+    if _is_expansion(model, generators):
         return None
     tests = np.zeros(generators.shape, bool)
     which, moved = np.nonzero(generators != np.arange(size))

@@ -17,10 +17,10 @@ from credal.core.lower_prevision import LowerPrevision
 from credal.core.model import CHUNK_ENTRIES, BeliefModel
 from credal.core.numbers import Cached, Numbers, present
 from credal.core.pmfs import Pmfs
-from credal.core.polytope import ONE, Form, Polytope, combine, forms_of
+from credal.core.polytope import ONE, Form, Polytope, combine
 from credal.core.rows import Rows
 from credal.core.space import Space
-from credal.errors import SureLossError, TooLargeError
+from credal.errors import SureLossError
 from credal.solvers.arrays import ZERO, Array, indicator, is_exact, to_floats, zeros
 from credal.solvers.cone import Infeasible, Minimum, generic_gamble, is_faint
 from credal.symmetry.deferred import Deferred
@@ -42,14 +42,9 @@ class Kernel(Cached, ABC):
     def push(self, pmfs: Array) -> Array:
         """The pmfs on the target that pmfs on the source lead to."""
 
+    @abstractmethod
     def forms(self) -> list[Form]:
         """The mass of each outcome of the target, in terms of the masses of the source."""
-        if self.source.size * self.target.size > MOST_CHANCES:
-            raise TooLargeError(
-                f"linear constraints between {self.source.size:,} and {self.target.size:,} outcomes go past the limit "
-                f"of {MOST_CHANCES:,} pairs. Use fewer draws, or ask for previsions."
-            )
-        return forms_of(self.pull(indicator(np.eye(self.target.size, dtype=bool), exact=True)))
 
     def pulled(self, likelihood: Numbers) -> Numbers:
         """The likelihood of the first stage."""
@@ -151,7 +146,7 @@ class Pushed(Derived):
 
     def __init__(self, source: BeliefModel, kernel: Kernel) -> None:
         super().__init__(kernel.target, source)
-        self._kernel = kernel
+        self._kernel, self._layered = kernel, source._layered
 
     def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
         length = 1 + CHUNK_ENTRIES // self._source.space.size
@@ -173,7 +168,18 @@ class Pushed(Derived):
         return Minimum(values, None if pmfs is None else self._kernel.push(pmfs / totals) * weights)
 
     def _is_positive(self, event: Array, upper: bool = False) -> bool:
-        return self._source._is_positive(self._kernel.pulled(Numbers(event.astype(float))).floats > 0, upper)
+        return self._source._is_positive(self._leading_to(event), upper)
+
+    def _leading_to(self, event: Array) -> Array:
+        return self._kernel.pulled(Numbers(event.astype(float))).floats > 0
+
+    def _layer(self, event: Array) -> BeliefModel:
+        """The known chances stay in force for as long as the first stage has beliefs left."""
+        if self._layered and (leading := self._leading_to(event) & self._source._possible).any():
+            layer = self._source._layer(leading)
+            if layer._layered:
+                return Pushed(layer, self._kernel)
+        return super()._layer(event)
 
     def _stated_pmfs(self) -> Pmfs | None:
         pmfs = self._source._stated_pmfs()

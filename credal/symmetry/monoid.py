@@ -164,9 +164,13 @@ class Monoid(Cached, Reported):
 
     @cached_property
     def _dutch_book(self) -> Array:
-        from credal.symmetry.amenability import losing_exchanges
+        from scipy.optimize import linprog
+        from scipy.sparse import csr_array, eye_array, hstack
 
-        return losing_exchanges(self._generators)
+        count, size = self._generators.shape
+        moves = (csr_array((np.ones(size), (np.arange(size), images)), (size, size)) for images in self._generators)
+        exchanges = hstack([eye_array(size) - move for move in moves])
+        return np.asarray(linprog(np.ones(count * size), exchanges, -np.ones(size)).x.reshape(count, size))
 
     @cached_property
     def _uniform(self) -> Uniform:
@@ -211,15 +215,8 @@ class Monoid(Cached, Reported):
         """
         from credal.symmetry.invariance import is_strongly_invariant
 
-        self._require(is_strongly_invariant(model, self))
+        require(is_strongly_invariant(model, self))
         return Mapped(model, self._uniform.source, np.maximum(self._members, 0))
-
-    @staticmethod
-    def _require(verdict: Verdict) -> None:
-        if not verdict:
-            error = CredalError(f"{verdict.reason}\n{verdict.witness}")
-            error.witness = verdict.witness  # type: ignore[attr-defined]
-            raise error
 
     def __repr__(self) -> str:
         count = len(self._generators)
@@ -228,6 +225,11 @@ class Monoid(Cached, Reported):
     def _report(self) -> Report:
         shown = (self.space.describe(self._members == c) for c in range(self._members.max() + 1))
         return [repr(self), f"Classes: {listing(shown) or 'none'}."]
+
+
+def require(verdict: Verdict) -> None:
+    if not verdict:
+        raise CredalError(f"{verdict.reason}\n{verdict.witness}", verdict.witness)
 
 
 def require_model(model: Any) -> None:
@@ -269,7 +271,7 @@ def _images(space: Space, generator: Any, what: str) -> Array:
         raise CredalError(
             f"{what} is {generator!r}, not a list of positions, a dict or a function. Put a single one in a list too."
         )
-    entries = generator if isinstance(generator, np.ndarray) else list(generator)
+    entries = generator if isinstance(generator, np.ndarray) and generator.ndim == 1 else list(generator)
     if len(entries) != space.size:
         raise CredalError(f"{what} has {len(entries)} entries, but the space has {space.size} outcomes.")
     kinds = {entries.dtype.type} if isinstance(entries, np.ndarray) else set(map(type, entries))

@@ -148,6 +148,25 @@ def test_long_sequences_are_never_listed():
         cr.Vacuous(cr.CountSpace(20, 1000))
 
 
+@pytest.mark.parametrize("extension", ["natural", "regular"])
+def test_observing_every_draw_leaves_the_empty_sequence(extension):
+    for model in ignorant(2, 3), cr.IDMM(2).predict(3), cr.multinomial(2, 3, [0.5, 0.5]), urns(2, 3, [1, 2, 3, 4]):
+        done = model.observe([0, 1, 0], extension)
+        assert (done.draws, list(done.space), list(done.counts.space)) == (0, [()], [(0, 0)])
+        assert done.bounds([7]) == done.counts.bounds([7]) == (7, 7)
+        assert "0 draws" in str(done) and cr.is_exchangeable(done)
+
+
+def test_conditional_beliefs_about_the_urn_survive_marginals_and_given():
+    space = cr.CountSpace(2, 4)
+    tails = set(space) - {(4, 0)}
+    model = cr.Exchangeable(cr.LowerPrevision(space, [cr.Pr(urn, given=tails) >= 0.1 for urn in tails], exact=True))
+    expected = model.observe([1]).next_draw().bounds({0})
+    assert 0 < expected.lower < expected.upper < 1
+    assert model.marginal(2).observe([1]).next_draw().bounds({0}) == expected
+    assert model.given(lambda x: x[0] == 1).bounds(lambda x: x[1] == 0) == expected
+
+
 def test_data_in_every_form():
     model, series = cr.IDMM(["H", "T", "E"]), pd.Series(list("HTH"))
     forms = ["HTH", list("HTH"), iter("HTH"), np.array(list("HTH")), {"H": 2.0, "T": 1}]
@@ -156,6 +175,8 @@ def test_data_in_every_form():
     numbers = pd.Series([1, 1, 0])
     for data in numbers, numbers.value_counts(), numbers.to_numpy(), numbers.set_axis([2, 0, 1]):
         assert cr.IDMM(3).observe(data).observed == {0: 1, 1: 2, 2: 0}
+    assert model.observe(series.to_frame()).observed == {"H": 2, "T": 1, "E": 0}
+    assert cr.IDMM(2).observe(pd.Series({0: 1, 1: 5})).observed == {0: 1, 1: 5}
     frame = pd.DataFrame({"b": [0, 1], "a": [1, 1]})
     assert list(cr.IDMM(cr.Space.product(a=2, b=2)).observe(frame).observed.values()) == [0, 0, 1, 1]
 
@@ -169,6 +190,8 @@ def test_data_in_every_form():
         (lambda: ignorant(2, 3).observe({0: 1.5}), "whole number"),
         (lambda: ignorant(2, 3).observe({0, 1}), "sequence"),
         (lambda: ignorant(2, 3).observe([0] * 4), "4 observations, but the model has 3 draws"),
+        (lambda: ignorant(2, 3).observe([0] * 3).next_draw(), "no draw is left"),
+        (lambda: cr.IDMM(3).observe(pd.Series([0, 0, 1, 2]).groupby([0, 0, 1, 2]).size()), "to_dict"),
         (lambda: ignorant(2, 3).observe([0], "usual"), "natural"),
         (lambda: ignorant(2, 3).marginal(4), "extend_to"),
         (lambda: ignorant(2, 3).extend_to(2), "at least 3"),

@@ -10,6 +10,7 @@ import credal as cr
 from credal import E, Pr
 
 DIE = [[2, 1, 4, 3, 0, 5], [0, 3, 2, 5, 4, 1]]
+VERDICTS = cr.is_weakly_invariant, cr.is_strongly_invariant
 FACES = [1, 2, 3, 4, 5, 6]
 
 
@@ -245,6 +246,44 @@ def test_weak_extension_drops_implied_bounds_and_refuses_hopeless_ones():
         cr.weakly_invariant_extension(cr.LowerPrevision(30, [Pr(set(range(15))) >= 0.4]), cr.Monoid.permutations(30))
 
 
+def test_beliefs_given_events_of_probability_zero_survive(exact):
+    swap = cr.Monoid(4, [[0, 1, 3, 2]])
+    model = cr.LowerPrevision(4, [Pr(0, given={0, 1}) >= 0.75], exact=exact)
+    for extend in cr.weakly_invariant_extension, cr.strongly_invariant_extension:
+        check(extend(model, swap).given({0, 1}).bounds({0}), "3/4 1", exact)
+        assert cr.is_weakly_invariant(extend(model, swap), swap)
+    expansion = swap.expand(cr.LowerPrevision(3, [Pr(2, given={1, 2}) >= 0.5], exact=exact))
+    check(expansion.given({1, 2}).bounds({2}), "1/3 1", exact)
+    check(swap.reduce(expansion).given(set(swap.classes[1:])).bounds([0, 0, 1]), "1/2 1", exact)
+    assert expansion.to_lower_prevision().given({1, 2, 3}).lower({2, 3}) == 0.5
+
+
+def test_hulls_and_updates_of_invariant_models():
+    uniform, halves = [1 / 60] * 60, cr.Monoid.permutations(60, [range(30), range(30, 60)])
+    model, steps = cr.LinearVacuous(60, uniform, 0.1) | cr.PariMutuel(60, uniform, 0.2), np.arange(1, 61) / 60
+    for invariant in model, model.given(set(range(30))), cr.PBox(60, steps, steps):
+        assert cr.is_weakly_invariant(invariant, halves)
+    for tilted in model.given(set(range(29))), model | cr.Vacuous(60, {25}):
+        assert not cr.is_weakly_invariant(tilted, halves)
+
+
+def test_many_pmfs():
+    rng, group, corners = np.random.default_rng(0), cr.Monoid.permutations(200), (np.eye(200) + 1 / 200) / 2
+    assert cr.is_weakly_invariant(cr.CredalSet(200, [*corners, *rng.dirichlet(np.ones(200), 3) @ corners]), group)
+    witness = cr.is_weakly_invariant(model := cr.CredalSet(200, np.delete(corners, 100, axis=0)), group).witness
+    assert model.lower(witness.gamble[witness.transformation]) < model.lower(witness.gamble)
+    halves = cr.Monoid.permutations(200, [range(100), range(100, 200)])
+    check(cr.strongly_invariant_extension(cr.CredalSet(200, corners), halves).bounds({0}), "1/400 3/400", exact=False)
+
+
+def test_a_broken_chain_of_equalities_has_a_witness():
+    model = cr.LowerPrevision(60, [Pr(i) == Pr(i + 1) for i in range(59) if i != 19])
+    weak, strong = (test(model, cr.Monoid.permutations(60)).witness for test in VERDICTS)
+    assert model.lower(weak.gamble[weak.transformation]) == pytest.approx(weak.value) and weak.value < weak.required
+    assert model.lower(strong.gamble - strong.gamble[strong.transformation]) == pytest.approx(strong.value)
+    assert all(test(model, cr.Monoid.permutations(60, [range(20), range(20, 60)])) for test in VERDICTS)
+
+
 def test_generators_in_every_form():
     moves = {"a": "b", "b": "a", "c": "a"}
     monoid = cr.Monoid(list("abc"), [[1, 0, 0], moves, moves.get, ["b", "a", "a"], np.array([1, 0, 0])])
@@ -262,6 +301,7 @@ def test_generators_in_every_form():
         (lambda: cr.Monoid(3, [lambda x: x + 1]), "3 is not an outcome"),
         (lambda: cr.Monoid(3, [{0: 1, 1: 0}]), "no value for 2"),
         (lambda: cr.Monoid(3, [[0, 1]]), "2 entries"),
+        (lambda: cr.Monoid(2, [np.eye(2, dtype=int)]), "generator 0"),
         (lambda: cr.Monoid(2, [1, 0]), "in a list too"),
         (lambda: cr.Monoid.permutations(3, [{0, 1}, {1, 2}]), "1 is in two blocks"),
         (lambda: cr.Monoid.permutations(3).expand(cr.Vacuous(3)), "classes"),
