@@ -10,6 +10,9 @@ from credal.core.rows import Rows
 from credal.solvers import programs
 from credal.solvers.arrays import ZERO, Array, common_denominator, indicator, is_exact, to_floats, zeros
 from credal.solvers.cone import Cone
+from credal.solvers.proposals import propose, use_compiled
+
+GAP = 3e-11
 
 
 class Game:
@@ -75,8 +78,33 @@ class Game:
         weights = np.append(self._totals, indicator(np.ones(2, bool), self._exact))
         weights = weights / weights.max()
         exactly = programs.Weights(to_floats(weights), lambda: weights)
-        _, points, stakes = programs.minimise(self._cone, objectives, exactly, attain=True)
+        if self._exact or len(self._rows):
+            return self._certified(objectives, exactly)
+        # Without rows all strategies are feasible, so a small gap proves them good. The solver's own certificate
+        # often fails here, because the pmfs far outnumber the outcomes.
+        cone = self._cone
+        details = propose(cone, objectives, exactly.floats, True, use_compiled(cone, len(objectives))).details
+        with np.errstate(all="ignore"):
+            details = np.maximum(details, 0)
+            pmfs, mixtures = self._strategies(
+                details[:, : cone.width] * exactly.floats, details[:, cone.width : -cone.width] * cone.scales
+            )
+            scaled, own = (
+                self._scaled(self._options),
+                np.zeros(pmfs.shape) if gambles is None else self._scaled(gambles),
+            )
+            gaps = (pmfs @ scaled.T).max(axis=1) - (pmfs * own).sum(axis=1)
+            gaps -= ((mixtures @ scaled - own) @ self._pmfs).min(axis=1)
+        if (doubted := ~((gaps <= GAP) & pmfs.any(axis=1) & mixtures.any(axis=1))).any():
+            pmfs[doubted], mixtures[doubted] = self._certified(objectives[doubted], exactly)
+        return pmfs, mixtures
+
+    def _certified(self, objectives: Array, weights: programs.Weights) -> tuple[Array, Array]:
+        _, points, stakes = programs.minimise(self._cone, objectives, weights, attain=True)
         assert points is not None and stakes is not None
+        return self._strategies(points, stakes)
+
+    def _strategies(self, points: Array, stakes: Array) -> tuple[Array, Array]:
         return product(_normalised(points[:, :-2]), self._pmfs.T), _normalised(stakes[:, len(self._rows) + 1 :])
 
 
