@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Callable, Mapping, Set
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -57,6 +59,8 @@ def _as_positions(space: Space, gamble: Any, noun: str) -> Array:
             f"the tuple {gamble!r} could be an outcome. Write a list for a {noun}, or a set for an event."
         )
     if isinstance(gamble, list | tuple):
+        if gamble and type(gamble[0]) is dict and (rows := _from_dicts(space, gamble)):
+            return as_array(rows, what)
         if any(map(_is_labelled, gamble[:1] if len(gamble) == space.size and np.isscalar(gamble[0]) else gamble)):
             return _stack([by_position(space, row, noun) for row in gamble], what)
         return as_array(gamble, what)
@@ -89,6 +93,18 @@ def _frame_values(frame: Any) -> Any:
     values = frame.to_numpy()
     mixed = values.dtype.kind == "f" and any(dtype.kind in "iu" for dtype in frame.dtypes)
     return frame.to_numpy(object) if mixed and np.abs(values).max(initial=0) >= 1e12 else values
+
+
+def _from_dicts(space: Space, gambles: Any) -> list[Any] | None:
+    """Many dicts at once, or None if any needs a closer look."""
+    if set(map(type, gambles)) != {dict} or set(map(len, gambles)) != {space.size} or space.size == 1:
+        return None
+    if {bool, np.bool_} & set(map(type, chain(space, chain.from_iterable(gambles)))):
+        return None
+    try:
+        return list(map(itemgetter(*space), gambles))
+    except KeyError:
+        return None
 
 
 def _is_labelled(value: Any) -> bool:

@@ -8,7 +8,7 @@ from credal.solvers.arrays import ACCURACY, ROUNDOFF, Array
 NEAR = 4e-5
 """A scaled row with more slack than this, per unit of mass, needs no closer look."""
 GREATEST_DRIFT = NEAR / 10
-COLUMN_SHARE = 0.25 * ACCURACY
+COLUMN_SHARE = 0.125 * ACCURACY
 GAP_SHARE = 0.5 * ACCURACY
 COLUMN_RESIDUAL = 1e-11
 GREATEST_VIOLATION = 2e-13
@@ -35,14 +35,14 @@ class Evidence(NamedTuple):
 
 
 def certify(
-    gamble: Array, weights: Array, least_weight: float, evidence: Evidence, used: int, near: int, drift: float
+    gamble: Array, weights: Array, scarcity: Array, evidence: Evidence, used: int, near: int, drift: float
 ) -> tuple[float, float]:
     """Return the minimum and its allowance: it is within `ACCURACY` if the cone's sensitivity is below the allowance.
 
     `drift` bounds the relative distance from each mass to that of the basis's exact vertex. If no free row can change
     sign over that distance, the exact vertex is feasible and the allowance is infinite. At a degenerate vertex some
     signs are unknown, and only the sensitivity says how far away a feasible point may be. Zero means not certified.
-    `least_weight` is at most the lower prevision of the weights, and so bounds the total mass of every solution.
+    No solution has ``scarcity @ x`` above 2, which bounds how far an error in a variable's cost can add up.
     """
     error = (min(used, evidence.longest) + 14) * ROUNDOFF
     weight = payoff = size = largest = 0.0
@@ -66,7 +66,7 @@ def certify(
             payoff -= stake * slack
             gap += stake * (abs(slack) + error * terms)
             clear += stake * terms > CLEAR * size
-        elif slack < -(GREATEST_VIOLATION + error) * max(terms, 0.25):
+        elif slack < -(GREATEST_VIOLATION + error) * max(terms, 1.0):
             return 0.0, 0.0
         elif slack < (error + min(drift, 1.0)) * terms:
             regular = False
@@ -79,7 +79,7 @@ def certify(
         terms = own + abs(value) * weights[j] + evidence.charge_terms[j]
         deficit = evidence.charges[j] - gain + error * terms
         faults += not deficit <= COLUMN_RESIDUAL * terms
-        costly += deficit > COLUMN_SHARE * (own + size * max(weights[j], least_weight))
+        costly += deficit > COLUMN_SHARE * (own + size * max(weights[j], scarcity[j]))
         clear += deficit < -CLEAR * terms
     # A small deficit could add up over a large mass, unless every other vertex is clearly worse.
     if faults or (costly and not (regular and clear == len(gamble))) or not gap <= GAP_SHARE * size:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from credal.solvers.arrays import Array
+from credal.solvers.arrays import Array, sum_error
 
 FAINT = 1e-100
 """Products of numbers below this may underflow, so floats certify nothing about them."""
@@ -98,6 +98,16 @@ class Cone:
         """The scaled rows at a point, and the size of the terms of each."""
         size = np.abs(point)
         return self.entries @ point - self.offsets * point.sum(), self.sizes @ size + self.offset_sizes * size.sum()
+
+    @cached_property
+    def scarcity(self) -> Array:
+        """Factors of at least 1, whose product with any pmf of the cone is at most 2. They are large for rare outcomes."""
+        if self.is_sparse:
+            return self.ones
+        # A row caps each mass at its greatest entry over that mass's negative one.
+        entries = self.matrix + sum_error(0) * (self.sizes + self.offset_sizes[:, None])
+        ratios = -entries / np.maximum(entries.max(axis=1, keepdims=True), FAINT)
+        return np.asarray(np.maximum(ratios.max(axis=0) / self.width, 1))
 
     @cached_property
     def matrix(self) -> Array:

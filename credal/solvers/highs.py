@@ -26,7 +26,7 @@ _OPTIONS = {
 }
 
 
-def solve(cone: Cone, weights: Array, least_weight: float, gambles: Array, results: Array, details: Array) -> None:
+def solve(cone: Cone, weights: Array, scarcity: Array, gambles: Array, results: Array, details: Array) -> None:
     """Fill `results` and `details` as the compiled simplex does."""
     width, height, solver = cone.width, cone.height, _pose(cone, weights)
     check = _compiled_certifier() if width > 500 and compiler.pays(2e-6 * width * len(gambles)) else certify
@@ -44,7 +44,7 @@ def solve(cone: Cone, weights: Array, least_weight: float, gambles: Array, resul
         support = np.sort(basic[(basic >= 0) & (basic < width)]).astype(np.intp)
         tight = np.setdiff1d(np.arange(height), -1 - basic)
         with np.errstate(all="ignore"):
-            results[n] = check(gamble, weights, least_weight, *_evidence(cone, masses, stakes, support, tight))
+            results[n] = check(gamble, weights, scarcity, *_evidence(cone, masses, stakes, support, tight))
         if len(details):
             names = np.concatenate([np.setdiff1d(np.arange(width), support), width + tight, np.full(width, -1)])
             details[n] = np.concatenate([masses, stakes, names[:width]])

@@ -40,14 +40,17 @@ def propose(
     count, size = len(gambles), cone.height * cone.width
     results = np.empty((count, 2))
     details = np.zeros((count, 2 * cone.width + cone.height)) if detailed else _NO_DETAILS
+    scarcity = cone.scarcity if least == 1 else cone.scarcity * least
     if not compiled:
         from credal.solvers import highs
 
         seconds = 1e-3 + (1e-4 * cone.entries.nnz if cone.is_sparse else 1e-6 * size)
-        run_blocks(lambda at: highs.solve(cone, weights, least, gambles[at], results[at], details[at]), count, seconds)
+        run_blocks(
+            lambda at: highs.solve(cone, weights, scarcity, gambles[at], results[at], details[at]), count, seconds
+        )
         return Proposals(results, details, bool(np.isinf(results[:, 1]).all()))
 
-    program = (*(cone.memo.get("packed") or _pack(cone)), cone.partners, as_compiled(weights), least)
+    program = (*(cone.memo.get("packed") or _pack(cone)), cone.partners, as_compiled(weights), scarcity)
     solve, gambles = _simplex().solve, as_compiled(gambles)
     if count == 1 and size < 100_000:
         return Proposals(results, details, not solve(*program, NEVER, gambles, results, details))

@@ -15,7 +15,7 @@ from credal.solvers.arrays import ROUNDOFF, Array
 from credal.solvers.certificate import NEAR, Evidence
 from credal.solvers.compiler import kernel, step
 
-VIOLATION = 5e-14
+VIOLATION = 2e-14
 SMALLEST_PIVOT = 1e-9
 UNUSED = -1
 HIGH_HALF = np.uint64(2**64 - 2**32)
@@ -30,7 +30,7 @@ class Program(NamedTuple):
     """The transpose of the rows, each scaled to unit length, so that slacks compare as distances."""
     partners: Array
     weights: Array
-    least_weight: float
+    scarcity: Array
     abandoned: Array
 
 
@@ -181,7 +181,7 @@ def _exchange(tableau: Tableau, used: int, column: int, leaving: int, shortfall:
 def _optimise(program: Program, tableau: Tableau, gamble: Array, factors: Array, counting: Array) -> tuple[int, bool]:
     """Pivot until nothing is violated. Return the size of the support, and whether that was reached."""
     width, used = len(gamble), 1
-    value = _start(tableau, gamble, program.weights)
+    nudge = 1e-14 * abs(_start(tableau, gamble, program.weights)) + 1e-200
     for _ in range(20 * width + 200):
         tolerance = 0.0
         for i in range(used):
@@ -197,10 +197,10 @@ def _optimise(program: Program, tableau: Tableau, gamble: Array, factors: Array,
             leaving, shortfall = tableau.support[line], tableau.masses[line]
             used -= 1
             _take_line(tableau, line, used)
-        column = _ratio_test(tableau.pivot, tableau.costs, 1e-14 * abs(value) + 1e-200)
+        column = _ratio_test(tableau.pivot, tableau.costs, nudge)
         if column < 0 or program.abandoned[0]:
             break
-        value -= shortfall * tableau.costs[column] / tableau.pivot[column]
+        nudge = max(nudge, -1e-14 * shortfall * tableau.costs[column] / tableau.pivot[column])
         used = _exchange(tableau, used, column, leaving, shortfall)
     return used, False
 
@@ -214,6 +214,20 @@ def _measure(program: Program, tableau: Tableau, used: int, row: int) -> tuple[f
         slack += entries[tableau.support[i]] * tableau.masses[i]
         terms += sizes[tableau.support[i]] * tableau.masses[i]
     return slack, terms
+
+
+@step
+def _refine(program: Program, tableau: Tableau, used: int) -> None:
+    """Move the masses back onto the tight rows. Pivoting leaves a small mass with an absolute accuracy only."""
+    width = len(tableau.names)
+    for j in range(width):
+        row = tableau.names[j] - width
+        tableau.pivot[j] = _measure(program, tableau, used, row)[0] if row >= 0 else 0.0
+    for i in range(used):
+        move = 0.0
+        for j in range(width):
+            move += tableau.lines[i, j] * tableau.pivot[j]
+        tableau.masses[i] -= move
 
 
 @step
@@ -271,14 +285,18 @@ def _check(program: Program, tableau: Tableau, used: int, gamble: Array, evidenc
             for j in range(width):
                 evidence.charges[j] += stake * entries[j]
                 evidence.charge_terms[j] += stake * sizes[j]
-    near, drift = 0, 0.0
+    near, drift, smallest = 0, 0.0, 1.0
+    for i in range(used):
+        smallest = min(smallest, tableau.masses[i])
+    if smallest < 1e-3:
+        _refine(program, tableau, used)
     for _ in range(2):  # The second pass measures the rows again, after masses were made zero.
         near = _gather_rows(program, tableau, used, evidence)
         if drift == 0:
             drift = _drift(tableau, used)
         if drift < math.inf:
             break
-    return certify(gamble, program.weights, program.least_weight, evidence, used, near, drift)
+    return certify(gamble, program.weights, program.scarcity, evidence, used, near, drift)
 
 
 @kernel
@@ -287,7 +305,7 @@ def solve(
     columns: Array,
     partners: Array,
     weights: Array,
-    least_weight: float,
+    scarcity: Array,
     abandoned: Array,
     gambles: Array,
     results: Array,
@@ -298,7 +316,7 @@ def solve(
     `matrices` holds the rows and their sizes. ``results[n]`` receives the value and its allowance. If `details` has
     room, ``details[n]`` receives the k masses, the m stakes and the k non-basic variables.
     """
-    program = Program(matrices[0], matrices[1], columns, partners, weights, least_weight, abandoned)
+    program = Program(matrices[0], matrices[1], columns, partners, weights, scarcity, abandoned)
     width, height = columns.shape
     depth = min(width, height + 1) + 1
     wide, tall, deep = np.empty((depth + 4, width)), np.empty((5, height + width)), np.empty((2, depth))

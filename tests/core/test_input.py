@@ -60,6 +60,7 @@ def test_batches_keep_their_shape_and_index(solver):
     gambles = np.random.default_rng(0).normal(size=(3, 4, 5)).T
     assert BELIEF.lower(gambles) == pytest.approx(BELIEF.lower(gambles.copy()))
     assert BELIEF.upper(sparse.coo_array(np.eye(3))) == pytest.approx([0.5, 0.8, 0.4])
+    assert BELIEF.upper([PICNIC, dict.fromkeys(SKY, 2)]) == pytest.approx([5, 2])
     assert BELIEF.lower(np.zeros((0, 3))).shape == (0,)
     assert BELIEF.upper([PICNIC, {"sun"}, [1, 1, 1]]) == pytest.approx([5, 0.5, 1])
     assert BELIEF.upper(pd.DataFrame([PICNIC], index=["picnic"])).to_dict() == pytest.approx({"picnic": 5})

@@ -131,3 +131,13 @@ def test_wide_intervals_are_filled_with_a_proof(seed, exact):
         assert why.stakes.min() >= 0
         assert ((gamble - why.value) * inside - why.stakes @ (rows - bounds[:, None])).min() > -1e-12
     assert model.explain(gamble).pmf in model.to_credal_set()
+
+
+@pytest.mark.parametrize("solver", ["compiled"], indirect=True)
+def test_rare_events_keep_their_digits_in_floats(solver):
+    assessments = [E(np.eye(8)[1:]).between(1e-9, 3e-9), Pr({1, 2, 3}) <= 5e-9]
+    failures, before = (np.arange(2, 256, 2)[:, None] >> np.arange(8)) & 1, programs.tally["exact"]
+    values = cr.LowerPrevision(8, assessments).upper(failures)
+    assert programs.tally["exact"] == before
+    expected = cr.LowerPrevision(8, assessments, exact=True).upper(failures)
+    assert values == pytest.approx(expected.astype(float), rel=1e-13, abs=0)
