@@ -1,6 +1,7 @@
 """Bounds on the Shannon entropy: which method serves which model."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,15 @@ from credal.core.numbers import Numbers, show
 from credal.core.rows import SPARSE_FROM, Rows
 from credal.core.stack import ModelStack
 from credal.errors import CredalError, NotPolyhedralError, TooLargeError
+from credal.models import entropy_boxes
 from credal.models import entropy_maximum as maximum
 from credal.models import entropy_minimum as minimum
 from credal.models.capacities import MOST_OUTCOMES
 from credal.models.choquet import TwoMonotone
 from credal.models.convex import ConvexCredalSet, solve
 from credal.models.cumulative import Cumulative
-from credal.models.entropy_cuts import by_cuts
-from credal.models.entropy_maximum import entropy
+from credal.models.entropy_cuts import bracket, by_cuts
+from credal.models.entropy_maximum import GAP, entropy
 from credal.models.lower_probability import LowerProbability, closed_form
 from credal.models.neighbourhoods import TotalVariation
 from credal.models.random_sets import BeliefFunction
@@ -30,6 +32,10 @@ from credal.solvers.arrays import Array
 MOST_PMFS_AT_ONCE = 2000
 MOST_OUTCOMES_BY_PREVISIONS = 40
 """Past this, one convex program finds the maximum sooner than a series of previsions does."""
+MOST_OUTCOMES_CUT = 10
+"""Past this, branching finds the minimum over a polytope sooner than cuts do."""
+MOST_OUTCOMES_SEARCHED = 100
+MOST_BASES = 10**7
 
 
 def upper_entropy(model: BeliefModel | ModelStack, base: float = math.e) -> Any:
@@ -75,7 +81,7 @@ def lower_entropy(model: BeliefModel | ModelStack, base: float = math.e) -> Any:
     if isinstance(model, BeliefModel):
         return _least(_plainest(model)) / unit
     box = model._box()
-    return (entropy(_points(model)).min(axis=1) if box is None else minimum.in_boxes(*box)) / unit
+    return (entropy(_points(model)).min(axis=1) if box is None else entropy_boxes.in_boxes(*box)) / unit
 
 
 def _unit(model: Any, base: Any) -> float:
@@ -167,7 +173,7 @@ def _least(model: BeliefModel) -> float:
     if len(model._united) > 1:
         return min(_least(_plainest(part)) for part in model._united)
     if (box := _box(model)) is not None:
-        return float(minimum.in_boxes(*box)[0])
+        return float(entropy_boxes.in_boxes(*box)[0])
     if isinstance(model, TotalVariation):
         # Moving mass from the least likely outcomes to the likeliest gives a pmf that majorises all others.
         return float(entropy(maximum.minimisers(model, -model._pmf.floats[None]))[0])
@@ -177,13 +183,27 @@ def _least(model: BeliefModel) -> float:
         return minimum.over_chains(model._capacity().floats)
     if isinstance(model, BeliefFunction):
         return minimum.over_sets(*model._members(), model._masses)
-    if (pmfs := model._stated_pmfs()) is None:
-        model = _without_twins(model)
-        try:
-            return by_cuts(model)
-        except TooLargeError as refusal:
-            try:  # Few rows on many outcomes leave few vertices.
-                pmfs = extreme_pmfs(model)
-            except (NotPolyhedralError, TooLargeError):
-                raise refusal from None
-    return float(entropy(pmfs.floats).min())
+    if (pmfs := model._stated_pmfs()) is not None:
+        return float(entropy(pmfs.floats).min())
+    return _search(_without_twins(model))
+
+
+def _search(model: BeliefModel) -> float:
+    floor, best = bracket(model)
+    if best <= floor + GAP:
+        return best
+    if model.space.size > MOST_OUTCOMES_CUT and model._rational:
+        with suppress(NotPolyhedralError, TooLargeError):
+            if _has_few_vertices(model):
+                return float(entropy(extreme_pmfs(model).floats).min())
+    if model.space.size > MOST_OUTCOMES_SEARCHED:
+        raise minimum.too_long(f"{MOST_OUTCOMES_SEARCHED} outcomes for this kind of model")
+    if model.space.size > MOST_OUTCOMES_CUT and model._rational:
+        return entropy_boxes.by_previsions(model, best)
+    return by_cuts(model, floor, best)
+
+
+def _has_few_vertices(model: BeliefModel) -> bool:
+    """Whether there are few ways to choose the constraints that meet at a vertex."""
+    rows = model._stated_rows() or model._polytope().rows
+    return math.comb(len(rows) + rows.width, min(len(rows), rows.width, 20)) <= MOST_BASES

@@ -13,7 +13,6 @@ from credal.models.entropy_minimum import too_long
 from credal.solvers.arrays import Array
 from credal.solvers.progress import track
 
-MOST_OUTCOMES = 100
 MOST_CUTS = 1500
 MOST_ENTRIES = 4 * 10**6
 """The vertices of the polytope, times its outcomes."""
@@ -21,17 +20,21 @@ LOCAL_STEPS = 8
 SMALL = 1e-9
 
 
-def by_cuts(model: BeliefModel) -> float:
-    """The global minimum, or `TooLargeError`."""
-    width, rng = model.space.size, np.random.default_rng(0)
+def bracket(model: BeliefModel) -> tuple[float, float]:
+    """A bound from below, and the entropy that a short descent reaches."""
+    width = model.space.size
     floor, pmf = _divergence_floor(model) if isinstance(model, ConvexCredalSet) else (0.0, np.ones(width))
-    best = float(np.log(width))
-    for step in track(range(LOCAL_STEPS), LOCAL_STEPS, "Minimising entropy"):
-        pmf = minimisers(model, _surprises(pmf[None]) + (0 if step else 0.01 * rng.random(width)))[0]
-        if (best := min(best, float(entropy(pmf)))) <= floor + GAP:
-            return best
-    if width > MOST_OUTCOMES:
-        raise too_long(f"{MOST_OUTCOMES} outcomes for this kind of model")
+    pmf = pmf * (1 + np.random.default_rng(0).random(width) / 100)  # Ties would stall the descent.
+    for _ in track(range(LOCAL_STEPS), LOCAL_STEPS, "Minimising entropy"):
+        pmf = minimisers(model, _surprises(pmf[None]))[0]
+        if entropy(pmf) <= floor + GAP:
+            break
+    return floor, float(entropy(pmf))
+
+
+def by_cuts(model: BeliefModel, floor: float, best: float) -> float:
+    """The global minimum, from a `bracket`."""
+    width, rng = model.space.size, np.random.default_rng(0)
     polytope = _Simple(model._minimise(np.eye(width)).values, rng)
     for _ in track(range(MOST_CUTS), None, "Minimising entropy"):
         lowest = polytope.entropies.argmin()

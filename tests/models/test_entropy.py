@@ -102,6 +102,15 @@ def test_outcomes_that_no_assessment_tells_apart_do_not_lengthen_the_search():
     assert cr.lower_entropy(model) == pytest.approx(entropy([0.3, 0.7]), abs=1e-6)
 
 
+def test_searches_on_more_outcomes_find_the_least_entropy_of_a_vertex():
+    pmf = np.random.default_rng(0).dirichlet(np.ones(12))
+    intervals = cr.ProbabilityIntervals(12, pmf / 2, 2 * pmf)
+    unmoved = intervals.given(likelihood=np.full(12, 0.5))
+    assert cr.lower_entropy(unmoved) == pytest.approx(cr.lower_entropy(intervals), abs=1e-6)
+    mean = cr.LowerPrevision(120, [cr.E(np.arange(120)) == 7.25])
+    assert cr.lower_entropy(mean) == pytest.approx(entropy([0.25, 111.75]), abs=1e-6)
+
+
 def test_bad_input_is_named():
     with pytest.raises(cr.CredalError, match="base"):
         cr.upper_entropy(cr.Vacuous(2), base=1)

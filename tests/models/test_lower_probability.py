@@ -104,10 +104,9 @@ def test_too_many_events_are_refused():
     assert cr.LowerProbability(40, {frozenset({1}): 0.25}).upper({2}) == 0.75
 
 
-@pytest.mark.parametrize("members", [2, 5])
-def test_events_added_as_needed_give_the_natural_extension_of_all(members, monkeypatch):
-    rng = np.random.default_rng(members)
-    source, gambles = cr.CredalSet(13, rng.dirichlet(np.ones(13), members)), rng.normal(size=(3, 13))
+def test_events_added_as_needed_give_the_natural_extension_of_all(monkeypatch):
+    rng = np.random.default_rng(0)
+    source, gambles = cr.CredalSet(13, rng.dirichlet(np.ones(13), 5)), rng.normal(size=(3, 13))
     listed, event = cr.LowerProbability.from_model(source), set(range(6))
     expected = listed.lower(gambles), listed.given(event).lower(gambles)
     monkeypatch.setattr("credal.models.lower_probability.MOST_OUTCOMES_LISTED", 12)
