@@ -17,6 +17,9 @@ def jobs(rng, size):
     def bounded(bounds):
         return cr.LowerPrevision(k, [cr.E(eye) >= bounds])
 
+    def chain(links):
+        return cr.LowerPrevision(k, [cr.Pr(int(i)) == cr.Pr(int(i) + 1) for i in links])
+
     def programs(bound, tests, least):
         def run():
             return [min(by_highspy(eye, np.full(k, bound), tests[:100])) >= least - 1e-9]
@@ -35,6 +38,10 @@ def jobs(rng, size):
         ("Weak invariance refuted, {} bounds", weak, lambda: bounded(floors)),
         ("Strong invariance refuted, {} bounds", strong, lambda: bounded(0.5 / k)),
         ("Weak invariance, {} pmfs", weak, lambda: cr.CredalSet(k, (eye + 1 / k) / 2)),
+        ("Weak invariance refuted, {} pmfs less one", weak, lambda: cr.CredalSet(k, np.delete(eye, k // 2, axis=0))),
+        ("Weak invariance, {} desirable gambles", weak, lambda: cr.DesirableGambles(k, eye - 0.5 / k)),
+        ("Strong invariance, a chain of {} equal masses", strong, lambda: chain(range(k - 1))),
+        ("Weak invariance refuted, a broken chain of {}", weak, lambda: chain(np.delete(range(k - 1), k // 2))),
         ("Weak invariance, total variation on {} outcomes", weak, lambda: cr.TotalVariation(k, [1 / k] * k, 0.1)),
     ]:
         yield Job(name.format(k), verdict(test, build), target="2 s")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from credal.core.numbers import Numbers
 from credal.core.pmfs import Pmfs
 from credal.core.rows import Rows
 from credal.solvers.arrays import Array, is_exact, zeros
+from credal.solvers.progress import track
 
 Image = tuple[int, bytes]
 """A bound on a gamble: the row that the bound comes from, and the gamble's outcomes and coded payoffs."""
@@ -94,11 +96,17 @@ def unlisted_images(pmfs: Pmfs, generators: Array) -> Iterator[tuple[Pmfs, int]]
             yield pmfs[~listed], which
 
 
-def plain_mixtures(pmfs: Pmfs, points: Array) -> Array:
-    """Which points least squares shows to be mixtures of rounded pmfs, within tolerance. A no proves nothing."""
-    if not pmfs.tolerance:
-        return np.zeros(len(points), bool)
+def sent_to_mixtures(pmfs: Pmfs, sources: Pmfs, images: Array) -> Array:
+    """Which sources have an image that least squares shows to be a mixture of the pmfs. A no proves nothing."""
     # The pmfs furthest from the centre are the likeliest corners, and a simplex has one for each outcome.
-    corners = pmfs.floats[np.linalg.norm(pmfs.floats - pmfs.floats.mean(axis=0), axis=1).argsort()[-pmfs.shape[1] :]]
-    weights = np.maximum(np.linalg.lstsq(corners.T, points.T)[0].T, 0)
-    return np.asarray((np.abs(weights @ corners - points) <= pmfs.tolerance * points).all(axis=1))
+    corners = pmfs[np.linalg.norm(pmfs.floats - pmfs.floats.mean(axis=0), axis=1).argsort()[-pmfs.shape[1] :]]
+    points = pushed(sources.floats, images)
+    weights = np.linalg.lstsq(corners.floats.T, points.T)[0].T
+    weights[weights < 1e-14] = 0
+    inside = np.asarray((np.abs(weights @ corners.floats - points) <= (pmfs.tolerance or 1e-9) * points).all(axis=1))
+    # Plain numbers are forgiven nothing, so their weights are guessed as fractions and checked.
+    for i in track([] if pmfs.tolerance else np.flatnonzero(inside).tolist(), None, "Checking invariance"):
+        used = np.flatnonzero(weights[i] > 1e-9)
+        shares = np.array([Fraction(weight).limit_denominator(10**6) for weight in weights[i, used].tolist()])
+        inside[i] = (shares @ corners[used].exact == pushed(sources[[i]].exact, images)).all()
+    return inside

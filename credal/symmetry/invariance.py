@@ -23,7 +23,7 @@ from credal.solvers.cone import generic_gamble
 from credal.solvers.progress import track
 from credal.symmetry.automorphisms import is_symmetric
 from credal.symmetry.equalities import merged
-from credal.symmetry.images import Orbit, codes, plain_mixtures, pushed, unlisted_images
+from credal.symmetry.images import Orbit, codes, pushed, sent_to_mixtures, unlisted_images
 from credal.symmetry.kernels import Pushed, Uniform
 from credal.symmetry.monoid import Monoid, require_model
 
@@ -122,10 +122,11 @@ def _verdict(model: BeliefModel, monoid: Monoid, failure: Failure, strong: bool)
         return Verdict(True, f"the model is {kind} invariant.")
     gamble, images = failure[0], monoid._generators[failure[1]]
     pair = np.array([gamble - gamble[images]] if strong else [gamble[images], gamble])
-    values = np.append(model._minimise(pair if model.exact else to_floats(pair)).values, ZERO if model.exact else 0)
-    if model._rational and not model.exact and values[1] - values[0] <= 1e-6 * np.abs(to_floats(pair)).max():
-        values = np.append(model._minimise(pair).values, ZERO)
-    value, required = present(values[:2] + 0, model.exact).tolist()
+    values = model._minimise(pair if model.exact else to_floats(pair)).values
+    fall = -values[0] if strong else values[1] - values[0]
+    if model._rational and not model.exact and fall <= 1e-6 * np.abs(to_floats(pair)).max():
+        values = model._minimise(pair).values
+    value, required = present(np.array([*values + 0, ZERO][:2]), model.exact).tolist()
     witness = Asymmetry(present(gamble, model.exact), images.copy(), value, required, model.space, strong)
     return Verdict(False, f"the model is not {kind} invariant.", witness)
 
@@ -181,7 +182,7 @@ def _escaping_image(model: BeliefModel, pmfs: Pmfs, generators: Array) -> Failur
         gambles = np.round(8 * inward / (np.abs(inward).max(axis=1, keepdims=True) + 1e-300)) + 0
         if (failure := _plainly_cheaper(model, generators[[which]], gambles)) is not None:
             return failure[0], which
-        sources = sources[~plain_mixtures(pmfs, pushed(sources.floats, generators[which]))]
+        sources = sources[~sent_to_mixtures(pmfs, sources, generators[which])]
         if len(sources):
             images = Pmfs(Numbers.derived(pushed(sources.exact, generators[which]), pmfs.tolerance))
             for outside in np.flatnonzero(~separator.contains(images))[:1]:

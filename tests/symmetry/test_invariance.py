@@ -270,6 +270,9 @@ def test_hulls_and_updates_of_invariant_models():
 def test_many_pmfs():
     rng, group, corners = np.random.default_rng(0), cr.Monoid.permutations(200), (np.eye(200) + 1 / 200) / 2
     assert cr.is_weakly_invariant(cr.CredalSet(200, [*corners, *rng.dirichlet(np.ones(200), 3) @ corners]), group)
+    assert cr.is_weakly_invariant(cr.CredalSet(200, [*np.eye(200), [0.25, 0.75] + [0] * 198]), group)
+    outside = [[F(3, 4), F(1, 4)], [F(1, 4), F(3, 4)], [F(3, 4) + F(1, 10**20), F(1, 4) - F(1, 10**20)]]
+    assert not cr.is_weakly_invariant(cr.CredalSet(2, outside), cr.Monoid.permutations(2))
     witness = cr.is_weakly_invariant(model := cr.CredalSet(200, np.delete(corners, 100, axis=0)), group).witness
     assert model.lower(witness.gamble[witness.transformation]) < model.lower(witness.gamble)
     halves = cr.Monoid.permutations(200, [range(100), range(100, 200)])
