@@ -11,8 +11,8 @@ from credal.models.entropy_maximum import GAP, terms
 from credal.solvers.arrays import Array
 from credal.solvers.progress import track
 
-MOST_RUNS = 10**9
-MOST_MEMBERS_SEARCHED = 15 * 10**6
+MOST_RUNS = 10**10
+MOST_MEMBERS_SEARCHED = 3 * 10**7
 
 
 def over_chains(capacity: Array) -> float:
