@@ -1,7 +1,7 @@
 """Checks for tutorial 3."""
 
 import credal as cr
-from checks.marking import close, compare, compare_bounds, exercise, number, numbers, require
+from checks.marking import THREE_DECIMALS, close, compare, compare_bounds, exercise, number, numbers, require
 
 STORIES = ["A free, B named", "A free, C named", "B free, C named", "C free, B named"]
 
@@ -37,9 +37,9 @@ def prisoners(model, bounds):
     for prisoner in "ABC":
         pardon = numbers(model.bounds({story for story in STORIES if story.startswith(prisoner)}), 2)
         fault = f"Your model puts the pardon of {prisoner} between {pardon[0]:.4g} and {pardon[1]:.4g}."
-        require(close(pardon, 1 / 3), f"{fault} The lottery is fair.")
+        require(close(pardon, 1 / 3, 2 * THREE_DECIMALS), f"{fault} The lottery is fair.")
     require(
-        close(model.bounds({STORIES[0]}), (0, 1 / 3)),
+        close(model.bounds({STORIES[0]}), (0, 1 / 3), 2 * THREE_DECIMALS),
         "Your model says something about whom the guard names when A is pardoned. A knows nothing about that.",
     )
     mistakes = {

@@ -51,7 +51,7 @@ def check(name, *answers):
     except Blank:
         return Feedback(name, "Not answered", "Replace each ... with your answer, and run the cell again.")
     except (Wrong, cr.CredalError) as fault:
-        return Feedback(name, "Not yet", str(fault))
+        return Feedback(name, "Not yet", str(fault).strip())
 
 
 def exercise(name):
@@ -79,7 +79,10 @@ def number(answer):
 
 def numbers(answer, count):
     listed = answer.tolist() if isinstance(answer, np.ndarray) else answer
-    require(isinstance(listed, list | tuple) and len(listed) == count, f"Give {count} numbers, and not {answer!r}.")
+    if isinstance(answer, dict) and set(answer) == set(range(1, count + 1)):  # keyed by the faces of a die
+        listed = [answer[key] for key in sorted(answer)]
+    fits = isinstance(listed, list | tuple) and len(listed) == count
+    require(fits, f"Give a list of {count} numbers, and not {answer!r}.")
     return np.array([number(part) for part in listed])
 
 
@@ -121,15 +124,18 @@ def compare_bounds(answer, right, mistakes, hint):
     compare(pair, right, mistakes, f"Only the {ends[0]} bound is wrong. {hint}" if len(ends) == 1 else hint)
 
 
-def call(function, case, count=None):
+def call(function, case, count=None, advice=""):
     """The number, or `count` numbers, that a student's function returns."""
     require(callable(function), f"Hand in the function itself, and not {function!r}.")
     try:
         result = function(*case)
     except Exception as error:
-        raise Wrong(f"{_written(function, case)} raised {type(error).__name__}: {error}.") from None
+        raise Wrong(f"{_written(function, case)} raised {type(error).__name__}: {error}. {advice}") from None
     require(result is not None, f"{_written(function, case)} gives None. Is a return missing?")
-    return number(filled(result)) if count is None else numbers(filled(result), count)
+    try:
+        return number(filled(result)) if count is None else numbers(filled(result), count)
+    except Wrong as fault:
+        raise Wrong(f"Look at {_written(function, case)}. {fault} {advice}") from None
 
 
 def compare_formula(function, cases, right, mistakes, hint):

@@ -59,4 +59,4 @@ def sceptic(answer):
     require(s >= 3, f"With s = {s:g} in both groups, every prior still favours the drug at 95%.")
     require(s != 6, "That is where the lower mean of theta passes 1/2. The test is about its probability.")
     require(s == 3, f"The test is undecided at s = {s:g}, but also at a smaller strength.")
-    return "It takes three hidden patients in each group, all against the drug, to unsettle the conclusion."
+    return "Two hidden patients in each group, all against the drug, cannot unsettle the conclusion."

@@ -2,6 +2,8 @@
 
 from statistics import mean
 
+import numpy as np
+
 from checks.marking import call, close, compare, compare_formula, exercise, number, numbers, require, word
 
 COLLECTION = list | tuple | set | frozenset
@@ -51,8 +53,9 @@ def linear_vacuous(function):
     hint = "Put the indicator of a into the mixture, then that of b, and solve the two equations."
     cases = [(0.1, 0.3), (0.5, 0.2), (0.25, 0.75), (0, 0.4)]
     compare_formula(function, cases, lambda la, lb: (la + lb, la / (la + lb)), mistakes, hint)
-    epsilon, alpha = call(function, (0, 0), 2)
-    require(close(epsilon, 0) and 0 <= alpha <= 1, "The vacuous model has epsilon 0, and any alpha from 0 to 1.")
+    vacuous = "The vacuous model has epsilon 0, and you may return any alpha from 0 to 1."
+    epsilon, alpha = call(function, (0, 0), 2, vacuous)
+    require(close(epsilon, 0) and 0 <= alpha <= 1, vacuous)
     return "So two numbers describe every coherent model on two outcomes."
 
 
@@ -91,7 +94,7 @@ def invariant(alpha, weak, strong):
         "For weak invariance: does exchanging the payoffs change their mean, or their minimum?",
     )
     compare(
-        numbers(strong, 2),
+        numbers((strong, strong) if np.isscalar(strong) else strong, 2),
         (1, 1),
         {(0, 0): "Epsilon 0 is the vacuous model, which would not swap a bet on a for a bet on b."},
         "For strong invariance, the gamble (1, -1) needs the lower prevision 0. Which epsilon gives that?",
