@@ -10,7 +10,7 @@ import numpy as np
 
 from credal.core.numbers import Numbers, is_single, show
 from credal.errors import CredalError
-from credal.solvers.arrays import ZERO, Array, common_denominator, sum_error, to_floats
+from credal.solvers.arrays import ZERO, Array, common_denominator, sum_error, to_floats, zeros
 
 
 class Pmfs(Numbers):
@@ -77,7 +77,10 @@ class Pmfs(Numbers):
         rough = to_floats(gamble / Fraction(np.abs(gamble).max() or 1))
         products, errors = self.floats @ rough, sum_error(2 * len(rough)) * (self.floats @ np.abs(rough)) + 1e-290
         near = np.flatnonzero(products - errors <= (products + errors).min())
-        return near, self[near].exact @ gamble
+        paying = np.flatnonzero(gamble)
+        exact, meeting = zeros(len(near), exact=True), np.flatnonzero(self.floats[near][:, paying].sum(axis=1))
+        exact[meeting] = self[near[meeting]].exact[:, paying] @ gamble[paying]
+        return near, exact
 
     def rearrange(self, move: Callable[[Array], Any]) -> Numbers:
         return self.numbers.rearrange(move)

@@ -79,6 +79,7 @@ class Cone:
         self.offset_sizes = offset_sizes * self.scales
         unscaled = np.count_nonzero(sizes.data if self.is_sparse else sizes) + np.count_nonzero(offsets)
         scaled = (self.sizes.data if self.is_sparse else self.sizes), self.offset_sizes
+        self.nonzeros = int(unscaled)
         self.is_faint = sum(np.count_nonzero(part >= FAINT) for part in scaled) < unscaled
         self.sparse_row = sparse_row
         self._exact_rows: dict[int, tuple[list[int], int]] = {}
@@ -101,7 +102,7 @@ class Cone:
 
     @cached_property
     def scarcity(self) -> Array:
-        """Factors of at least 1, whose product with any pmf of the cone is at most 2. They are large for rare outcomes."""
+        """Factors of at least 1, large for rare outcomes, whose product with any pmf of the cone is at most 2."""
         if self.is_sparse:
             return self.ones
         # A row caps each mass at its greatest entry over that mass's negative one.

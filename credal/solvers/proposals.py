@@ -30,7 +30,8 @@ class Proposals(NamedTuple):
 
 def use_compiled(cone: Cone, count: int) -> bool:
     """Whether `count` more programs go to the compiled simplex. Large sparse ones never do."""
-    return not cone.is_sparse and compiler.pays(count * (1.2e-3 + 1e-6 * cone.height * cone.width))
+    seconds = 1.2e-3 + 1e-8 * cone.height * cone.width + 2e-7 * cone.nonzeros + 1e-12 * cone.nonzeros**2
+    return not cone.is_sparse and compiler.pays(count * seconds)
 
 
 def propose(
