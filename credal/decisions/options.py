@@ -1,7 +1,7 @@
 """From the forms in which users give options to labels and a checked matrix of payoffs."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, ValuesView
 from typing import Any
 
 import numpy as np
@@ -19,21 +19,25 @@ def as_options(space: Space, options: Any) -> tuple[Sequence[Any], Numbers]:
     """The options' labels, and their payoffs of shape (n, k)."""
     if isinstance(options, Tree):
         return strategies(space, options)
-    if isinstance(options, tuple) or hasattr(options, "__next__"):
+    if isinstance(options, tuple | ValuesView | Iterator):
         options = list(options)
     if isinstance(options, Mapping | list) and not options:
         raise CredalError("there are no options to choose from.")
+    if is_pandas(options, "Series") and options.dtype == object and len(options):
+        return _labels(options), _named(space, options)
     if isinstance(options, Mapping):
         return list(options), _named(space, options)
     payoffs = as_gambles(space, options, "option")
     if len(payoffs.shape) != 2 or not len(payoffs):
         raise CredalError(f"the options have shape {payoffs.shape}. Give at least one, as {_FORMS}.")
-    if not is_pandas(options, "DataFrame"):
-        return range(len(payoffs)), payoffs
-    labels = options.index.tolist()
+    return _labels(options) if is_pandas(options, "DataFrame") else range(len(payoffs)), payoffs
+
+
+def _labels(options: Any) -> list[Any]:
+    labels: list[Any] = options.index.tolist()
     if not options.index.is_unique:
         raise CredalError(f"two options are called {Counter(labels).most_common(1)[0][0]!r}: each needs its own name.")
-    return labels, payoffs
+    return labels
 
 
 def _named(space: Space, options: Mapping[Any, Any]) -> Numbers:

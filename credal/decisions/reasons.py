@@ -1,6 +1,7 @@
 """Reasons for rejecting options, in the user's labels and with numbers that can be checked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -12,9 +13,10 @@ from credal.decisions.contest import Contest
 from credal.decisions.criteria import Weights, scores
 from credal.decisions.mixtures import Mixture
 from credal.decisions.results import Rejection
+from credal.errors import CredalError
 from credal.solvers.arrays import Array, to_floats
 
-_SCORES = {0: "lower prevision", 1: "upper prevision"}
+_SCORES = {Fraction(0): "lower prevision", Fraction(1): "upper prevision"}
 
 
 class Reasons:
@@ -37,31 +39,39 @@ class Reasons:
         return self._rejection(alone(rival), gains.max(), f"never pays less, and pays more at {where}")
 
     def outscored(self, option: int, rival: int, weights: Weights) -> Rejection:
-        for exactly in (self._exact, True):
+        def measure(exactly: bool) -> tuple[Any, ...]:
             ours, theirs = (
                 scores(self._contest, weight, np.array([i]))[0][0] if exactly else scores(self._contest, weight)[0][i]
                 for i, weight in zip((option, rival), weights, strict=True)
             )
-            if self._is_clear(theirs - ours, [option, rival]):
-                break
-        own, other = (_SCORES.get(weight, "Hurwicz value") for weight in weights)  # type: ignore[call-overload]
+            return theirs - ours, ours, theirs
+
+        margin, ours, theirs = self._measured(measure, [option, rival])
+        own, other = (_SCORES.get(weight, "Hurwicz value") for weight in weights)
         reason = f"has the {other} {show(theirs, 12)}, and this option's {own} is {show(ours, 12)}"
-        return self._rejection(alone(rival), theirs - ours, reason)
+        return self._rejection(alone(rival), margin, reason)
 
     def beaten(self, option: int, by: Mixture) -> Rejection:
         contest, (rivals, weights) = self._contest, by
-        for exactly in (self._exact, True):
-            shares = np.array(list(map(Fraction, weights.tolist()))) if exactly else to_floats(weights)
-            shares = shares / shares.sum()
-            gains = shares @ contest.rows(rivals, exactly) - contest.rows(np.array([option]), exactly)
-            margin = contest.lower(gains, contest.margins[[option]]).values[0]
-            if self._is_clear(margin, [option, *rivals]):
-                break
+        shares = np.array(list(map(Fraction, weights.tolist())))
+        shares /= shares.sum()
+
+        def measure(exactly: bool) -> tuple[Any, ...]:
+            gains = (shares if exactly else to_floats(shares)) @ contest.rows(rivals, exactly)
+            return (
+                contest.lower(gains - contest.rows(np.array([option]), exactly), contest.margins[[option]]).values[0],
+            )
+
+        (margin,) = self._measured(measure, [option, *rivals])
         return self._rejection((rivals, shares), margin, f"is better under every pmf, by at least {show(margin, 12)}")
 
-    def _is_clear(self, margin: Any, options: list[int]) -> bool:
-        """Whether a margin needs no second look: in floats, one that is small beside the payoffs loses its digits."""
-        return self._exact or not self._contest.model._rational or margin > 1e3 * self._contest.errors[options].max()
+    def _measured(self, measure: Callable[[bool], tuple[Any, ...]], options: list[int]) -> tuple[Any, ...]:
+        """A margin and its parts. In floats, one that is small beside the payoffs loses its digits."""
+        found, contest = measure(False), self._contest
+        if contest.model._rational and (self._exact or found[0] <= 1e3 * contest.errors[options].max()):
+            with suppress(CredalError):  # An exact IDMM may have an irrational margin, though the verdict is sure.
+                return measure(True)
+        return found
 
 
 def alone(option: int) -> Mixture:

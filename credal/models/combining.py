@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from credal.core.derived import Derived
-from credal.core.gambles import by_position
+from credal.core.gambles import by_position, is_pandas
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers
 from credal.core.pmfs import Pmfs
 from credal.core.polytope import Polytope, add, combine, equal
 from credal.core.rows import MOST_DENSE, Rows
 from credal.core.space import Space
+from credal.core.stack import ModelStack
 from credal.errors import CredalError
 from credal.models.combining_products import require_model, strong_product
 from credal.solvers.arrays import Array
@@ -63,7 +64,7 @@ def marginal_extension(
     ----------
     marginal : BeliefModel
         Of the first variable.
-    conditionals : dict, list or function
+    conditionals : dict, Series, list, stack or function
         For each outcome of the marginal, a model of the second variable. All are on one space.
     names : pair of str
         The names of the two factors of the joint space.
@@ -77,13 +78,15 @@ def marginal_extension(
     Bounds(lower=0.0, upper=0.5)
     """
     space = require_model(marginal, "the marginal").space
+    if is_pandas(conditionals, "Series") and conditionals.index.is_unique:
+        conditionals = conditionals.to_dict()
     if isinstance(conditionals, Mapping):
         listed = list(conditionals.values())
         positions = {label: i for i, label in enumerate(conditionals)}
         models = [listed[i] for i in by_position(space, positions, "dict of conditionals")]
     elif callable(conditionals):
         models = list(map(conditionals, space))
-    elif isinstance(conditionals, Sequence) and len(conditionals) == space.size:
+    elif isinstance(conditionals, Sequence | ModelStack) and len(conditionals) == space.size:
         models = list(conditionals)
     else:
         raise CredalError(f"give a conditional model for each of the marginal's {space.size} outcomes, as a dict.")

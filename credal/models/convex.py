@@ -18,8 +18,8 @@ from credal.solvers.arrays import Array, to_floats
 from credal.solvers.cone import Minimum
 from credal.solvers.threads import run_blocks
 
-RARE = 1e-4
-"""Below this probability, Clarabel's absolute accuracy is too coarse to condition on."""
+RARE, UNCOMMON = 1e-4, 0.02
+"""Below these probabilities Clarabel is too coarse to condition on: in one program, and by root-finding."""
 MOST_SIFTED = 30
 """Up to this many constraints, a conflict is narrowed down to those that it needs."""
 
@@ -55,7 +55,7 @@ class ConvexCredalSet(BeliefModel):
         pmf = cp.Variable(self.space.require_listable(), nonneg=True, name="p")
         stated = _stated(constraints, pmf)
         self._set, self._masses = _compiled(pmf, stated)
-        self._conflict = _conflict(pmf, stated) if _is_empty(self._set) else None
+        self._conflict = _conflict(pmf, stated) if _is_empty(self._set, self._masses) else None
 
     @property
     def _tolerance(self) -> float:
@@ -92,8 +92,7 @@ class ConvexCredalSet(BeliefModel):
         def work(block: slice) -> None:
             for n in range(len(gambles))[block]:
                 pmf = self._roughly(self._set, gambles[n], np.ones(self.space.size))
-                sizes = np.abs(gambles[n])
-                if attain and (pmf is None or abs(pmf @ gambles[n]) < RARE * sizes.max()) and self._may_be_rare(sizes):
+                if attain and self._is_faint(gambles[n], pmf):
                     pmf = self._closely(gambles[n], relative=True)
                 pmfs[n] = self._closely(gambles[n] - gambles[n].min(), relative=False) if pmf is None else pmf
 
@@ -106,7 +105,10 @@ class ConvexCredalSet(BeliefModel):
         # Charnes and Cooper's substitution. With the likelihood in units of its upper prevision, the multiplier is one
         # at the pmf that expects the observation most.
         if (unit := -self._minimise(-weights[None]).values[0]) > RARE:
-            region, rare = self._set.normalised(self._costs(self._set, weights / unit)), self._may_be_rare(weights)
+            region, rare = (
+                self._set.normalised(self._costs(self._set, weights / unit)),
+                self._may_be_below(weights, RARE),
+            )
 
             def work(block: slice) -> None:
                 for n in range(len(gambles))[block]:
@@ -130,10 +132,16 @@ class ConvexCredalSet(BeliefModel):
     def _costs(self, region: ConicSet, gamble: Array) -> Array:
         return np.bincount(self._masses, gamble, region.matrix.shape[1])
 
-    def _may_be_rare(self, sizes: Array) -> bool:
-        if sizes.min() >= RARE * sizes.max():
+    def _is_faint(self, gamble: Array, pmf: Array | None) -> bool:
+        """Whether the value is near zero because the gamble may be so almost surely."""
+        sizes = np.abs(gamble)
+        if pmf is not None and abs(pmf @ gamble) >= RARE * sizes.max():
             return False
-        return bool(self._minimise(sizes[None]).values[0] < RARE * sizes.max())
+        return self._may_be_below(sizes, UNCOMMON if gamble.min() < 0 < gamble.max() else RARE)
+
+    def _may_be_below(self, sizes: Array, share: float) -> bool:
+        bar = share * sizes.max()
+        return bool(sizes.min() < bar and self._minimise(sizes[None]).values[0] < bar)
 
     def _roughly(self, region: ConicSet, gamble: Array, weights: Array) -> Array | None:
         """A pmf that minimises the gamble to within a share of its range, if Clarabel finds one."""
@@ -189,7 +197,7 @@ def _stated(constraints: Callable[[Any], Any], pmf: Any) -> list[Any]:
         raise CredalError("constraints is a function of the pmf, such as lambda p: [cvxpy.sum_squares(p) <= 0.5].")
     try:
         given = constraints(pmf)
-    except ValueError as error:
+    except Exception as error:  # cvxpy raises a bare one for a chained comparison.
         raise CredalError(f"the constraints cannot be stated on a pmf of {pmf.size} masses: {error}") from error
     stated = list(given) if isinstance(given, list | tuple) or hasattr(given, "__next__") else [given]
     for i, constraint in enumerate(stated):
@@ -220,14 +228,16 @@ def _compiled(pmf: Any, stated: list[Any]) -> tuple[ConicSet, Array]:
     return region, np.argsort(costs)[-pmf.size :]
 
 
-def _is_empty(region: ConicSet) -> bool:
-    return region.minimise(np.zeros(region.matrix.shape[1])) is None and Interior.of(region) is None
+def _is_empty(region: ConicSet, masses: Array) -> bool:
+    # Without costs, Clarabel would accept a set that is only just empty.
+    costs = np.bincount(masses, np.linspace(0, 1, len(masses)), region.matrix.shape[1])
+    return region.minimise(costs) is None and Interior.of(region) is None
 
 
 def _conflict(pmf: Any, stated: list[Any]) -> tuple[int, ...]:
     needed = tuple(range(len(stated)))
     for dropped in needed if len(needed) <= MOST_SIFTED else ():
         rest = tuple(i for i in needed if i != dropped)
-        if _is_empty(_compiled(pmf, [stated[i] for i in rest])[0]):
+        if _is_empty(*_compiled(pmf, [stated[i] for i in rest])):
             needed = rest
     return needed

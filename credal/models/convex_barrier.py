@@ -140,7 +140,7 @@ class Interior:
         best, least = self.point, math.inf
         for point, gap, prices in self.barrier.path(self.point, costs):
             # A curved set grows as the square root of its widening, which therefore counts twice.
-            if (error := gap + 2 * abs(prices @ self.widening)) < least:
+            if (error := gap + 2 * abs(float(prices @ self.widening))) < least:
                 best, least = point, error
             if least <= USUAL_ERROR / 10 * (abs(costs @ best) if relative else 1):
                 break

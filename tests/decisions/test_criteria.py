@@ -196,6 +196,15 @@ def test_predictions_of_the_imprecise_dirichlet_model_are_searched_inside_the_si
         assert cr.decide(counts, [split, [0.4001] * 3], criterion) == [1]
 
 
+def test_an_irrational_margin_is_still_a_reason():
+    exact, rough = (cr.IDMM(2, exact=exact).predict(4).counts for exact in (True, False))
+    options = [[9, 2, 1, 4, 8], [0, 0, 0, 0, 1]]
+    for criterion in ("maximality", "gamma_maximin"):
+        margin = cr.explain_decision(exact, options, criterion).rejected[1].margin
+        assert isinstance(margin, float)
+        assert margin == pytest.approx(cr.explain_decision(rough, options, criterion).rejected[1].margin)
+
+
 def test_one_pmf_admits_all_that_tie_under_it():
     bets = np.unique(np.random.default_rng(0).multinomial(6, np.full(12, 1 / 12), 600), axis=0)
     assert cr.decide(cr.Vacuous(12), bets, "e_admissibility") == list(range(len(bets)))
@@ -204,7 +213,7 @@ def test_one_pmf_admits_all_that_tie_under_it():
 def test_options_keep_their_labels():
     model = cr.CredalSet(["a", "b"], [[0.2, 0.8], [0.6, 0.4]])
     frame = pd.DataFrame({"b": [0, 1, 0], "a": [1, 0, 0]}, index=["x", "y", "z"])
-    assert cr.decide(model, frame) == ["x", "y"]
+    assert cr.decide(model, frame) == cr.decide(model, pd.Series(frame.to_dict("index"))) == ["x", "y"]
     assert cr.decide(model, {"x": {"a"}, 7: lambda outcome: outcome == "b", None: {"b": 0, "a": "1/3"}}) == ["x", 7]
     choice = pickle.loads(pickle.dumps(cr.explain_decision(model, {"<b>\x1b": [1, 1], "z": [0, 0]})))
     assert "<b>" not in choice._repr_html_() and "\x1b" not in str(choice)

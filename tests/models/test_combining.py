@@ -7,6 +7,7 @@ from functools import reduce
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -145,3 +146,9 @@ def test_too_many_combinations_are_refused():
 def test_bad_input_is_named(build, message):
     with pytest.raises(cr.CredalError, match=message):
         build(cr.Vacuous(2))
+
+
+def test_conditionals_may_be_a_stack_or_a_series():
+    marginal, stack = cr.Precise(["a", "b"], [0.25, 0.75]), cr.CredalSet.stack(2, [[[1, 0]], [[0.5, 0.5]]])
+    for conditionals in (stack, pd.Series({"b": stack[1], "a": stack[0]})):
+        assert cr.marginal_extension(marginal, conditionals).lower([1, 0, 1, 0]) == 0.625

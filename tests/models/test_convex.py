@@ -139,6 +139,7 @@ def test_an_update_that_rounding_decides_is_refused():
 def test_an_empty_set_names_its_conflict():
     model = cr.ConvexCredalSet(3, lambda p: [p[0] >= 0.9, p[1] <= 0.5, cp.sum_squares(p) <= 0.5])
     assert model.avoids_sure_loss().witness == [0, 2]
+    assert not kl_ball(CENTRE, -1e-9).avoids_sure_loss()
     with pytest.raises(cr.SureLossError):
         model.lower([1, 1, 1])
 
@@ -159,6 +160,9 @@ def test_what_needs_a_polytope_is_refused():
         (lambda p: None, "Return cvxpy constraints"),
         (lambda p: [p >= np.zeros(2)], "3 masses"),
         (lambda p: [p[0] >= np.nan], "NaN"),
+        (lambda p: [0.1 <= p[0] <= 0.5], "chain"),
+        (lambda p: [p[0] > 0.5], "Strict"),
+        (lambda p: [p[3] >= 0.5], "3 masses"),
         ([], "function of the pmf"),
     ],
 )
