@@ -53,18 +53,17 @@ class Game:
         exact, totals, projection = self._exact, self._totals, self._projection
 
         def sparse_row(i: int) -> tuple[dict[int, int], int, int]:
-            numerators, denominator = exact_row(i)
-            return dict(enumerate(numerators)), 0, denominator
-
-        def exact_row(i: int) -> tuple[list[int], int]:
             if i < len(rows):
-                numerators, denominator = rows.exact_row(i)
-                return [*numerators, 0, 0], denominator
+                odd, rest, denominator = rows.sparse_row(i)
+                return {**odd, rows.width: 0, rows.width + 1: 0}, rest, denominator
             if not exact:
-                return common_denominator(entries[i].tolist())
-            if i == len(rows):
-                return common_denominator([*totals, -ONE, -ONE])
-            return common_denominator([*-product(projection.T, scaled[i - len(rows) - 1, :, None]).ravel(), ZERO, ONE])
+                row = entries[i].tolist()
+            elif i == len(rows):
+                row = [*totals, -ONE, -ONE]
+            else:
+                row = [*-product(projection.T, scaled[i - len(rows) - 1, :, None]).ravel(), ZERO, ONE]
+            numerators, denominator = common_denominator(row)
+            return dict(enumerate(numerators)), 0, denominator
 
         partners = np.append(rows.partners, np.arange(len(rows), len(entries)))
         return Cone(entries, sizes, np.zeros(len(entries)), sparse_row, partners)
