@@ -1,7 +1,5 @@
 """Models given by linear constraints: on the pmf itself, or on auxiliary variables."""
 
-from functools import cached_property
-
 import numpy as np
 
 from credal.core import losses
@@ -13,6 +11,7 @@ from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike
 from credal.solvers import boxes, programs
 from credal.solvers.arrays import Array, indicator, is_exact, to_floats, zeros
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Infeasible, Minimum, generic_gamble, is_faint
 from credal.solvers.programs import Weights
 

@@ -1,7 +1,5 @@
 """The three representations of any model. Each asks its source for previsions, and lists nothing until asked."""
 
-from functools import cached_property
-
 import numpy as np
 
 from credal.core.constrained import Constrained
@@ -18,6 +16,7 @@ from credal.core.results import Explanation, Verdict
 from credal.core.rows import Rows
 from credal.errors import TooLargeError
 from credal.solvers.arrays import Array
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 
 MOST_LAYERS = 500

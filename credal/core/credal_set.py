@@ -1,6 +1,5 @@
 """Beliefs as a convex set of probability mass functions."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from credal.core.space import SpaceLike
 from credal.errors import CredalError
 from credal.solvers import hull
 from credal.solvers.arrays import Array, is_exact
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 
 if TYPE_CHECKING:

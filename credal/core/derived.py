@@ -1,7 +1,6 @@
 """Models that hold other models and ask them: updates, functions of the outcome, extensions and hulls."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike, as_space
 from credal.errors import CredalError
 from credal.solvers.arrays import Array, is_exact, zeros
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 
 

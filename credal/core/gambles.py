@@ -29,7 +29,7 @@ def by_position(space: Space, gamble: Any, noun: str = "gamble") -> Array:
         gamble = _as_positions(space, gamble, noun)
     if gamble.ndim == 0:
         advice = f"For the event, write {{{gamble.item()!r}}}." if gamble.item() in space else f"Give {_FORMS}."
-        raise CredalError(f"{gamble.item()!r} is not a {noun}. {advice}")
+        raise CredalError(f"{gamble.item()!r} is no {noun}. {advice}")
     if gamble.shape[-1] != size:
         shape = f"{gamble.shape[0]} entries" if gamble.ndim == 1 else f"shape {gamble.shape}"
         raise CredalError(f"the {noun} has {shape}, but the space has {size} outcomes. Give one number for each.")

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from credal.core.signs import accepts
 from credal.errors import TooLargeError
 from credal.solvers import hull
 from credal.solvers.arrays import Array, common_denominator, indicator, sum_error, zeros
+from credal.solvers.caching import cached_property
 from credal.solvers.enumeration import Halfspace, extreme_rays
 from credal.solvers.progress import track
 

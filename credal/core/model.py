@@ -3,13 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from credal.core.gambles import as_event, as_gamble, by_position, entry_namer, is_pandas, is_table, some_rows
-from credal.core.numbers import Cached, Numbers, check_finite, present
+from credal.core.numbers import Numbers, check_finite, present
 from credal.core.pmfs import Pmfs
 from credal.core.polytope import Polytope
 from credal.core.reading import LARGEST
@@ -20,6 +19,7 @@ from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike, as_space
 from credal.errors import CredalError, NotPolyhedralError, PartialLossError, SureLossError, ZeroProbabilityError
 from credal.solvers.arrays import Array, indicator
+from credal.solvers.caching import Cached, cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.progress import track
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,13 @@ import numpy as np
 from credal.core.reading import LARGEST, as_number, read, read_float
 from credal.errors import CredalError
 from credal.solvers.arrays import Array, is_exact, to_float, to_floats
+from credal.solvers.caching import Cached, cached_property
 
 TOLERANCE = 2.0**-40
 """The relative error that a rounded number is taken to carry."""
 _SHORT_INTEGER = 1e12
 
 Namer = str | Callable[[tuple[int, ...]], str]
-
-
-class Cached:
-    """An immutable object whose cached properties stay out of its pickles."""
-
-    def __getstate__(self) -> dict[str, Any]:
-        cls = type(self)
-        return {k: v for k, v in vars(self).items() if not isinstance(getattr(cls, k, None), cached_property)}
 
 
 class Numbers(Cached):

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from credal.core.numbers import Numbers, is_single, show
 from credal.errors import CredalError
 from credal.solvers.arrays import ZERO, Array, common_denominator, sum_error, to_floats, zeros
+from credal.solvers.caching import cached_property
 
 
 class Pmfs(Numbers):

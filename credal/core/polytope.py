@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
-from credal.core.numbers import Cached, Numbers
+from credal.core.numbers import Numbers
 from credal.core.pmfs import Pmfs
 from credal.core.rows import Rows
 from credal.solvers.arrays import Array
+from credal.solvers.caching import Cached, cached_property
 
 Form: TypeAlias = dict[int, Fraction]
 """A linear form, by its non-zero coefficients."""

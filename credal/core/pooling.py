@@ -1,7 +1,6 @@
 """The assessments of several models together."""
 
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from credal.core.rows import Rows
 from credal.errors import TooLargeError
 from credal.solvers import programs
 from credal.solvers.arrays import Array, zeros
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Infeasible, generic_gamble
 
 

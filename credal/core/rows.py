@@ -4,15 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from credal.core.numbers import TOLERANCE, Cached, Numbers, is_short, is_single
+from credal.core.numbers import TOLERANCE, Numbers, is_short, is_single
 from credal.core.reading import read
 from credal.errors import TooLargeError
 from credal.solvers.arrays import ZERO, Array, common_denominator
+from credal.solvers.caching import Cached, cached_property
 from credal.solvers.cone import SMALLEST_SIZE, Cone, SparseRow, dense_row
 from credal.solvers.enumeration import Halfspace
 

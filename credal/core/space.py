@@ -4,15 +4,15 @@ import itertools
 import math
 from collections import Counter, namedtuple
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from credal.core.numbers import Cached
 from credal.core.report import label_text, listing
 from credal.errors import CredalError, TooLargeError
 from credal.solvers.arrays import Array
+from credal.solvers.caching import Cached, cached_property
 
 MOST_OUTCOMES = 2**24
 

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,12 @@ import numpy as np
 from credal.core.credal_set import CredalSet
 from credal.core.gambles import as_gambles
 from credal.core.model import BeliefModel
-from credal.core.numbers import Cached
 from credal.core.pmfs import Pmfs
 from credal.core.results import Bounds
 from credal.core.space import Space, SpaceLike, as_space
 from credal.errors import CredalError
 from credal.solvers.arrays import Array, zeros
+from credal.solvers.caching import Cached, cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.progress import track
 from credal.solvers.threads import run_blocks

@@ -1,6 +1,5 @@
 """Options under a model, and the rule for ties: floats decide where their margin allows, and fractions elsewhere."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from credal.core.model import BeliefModel
 from credal.core.numbers import TOLERANCE, Numbers
 from credal.core.signs import expected_terms, staked_terms
 from credal.solvers.arrays import ACCURACY, ZERO, Array, common_denominator, is_exact, to_floats
+from credal.solvers.caching import cached_property
 
 BLOCK_ENTRIES = 2**20
 

@@ -1,7 +1,5 @@
 """The game in which nature picks a pmf from a polytope, and the decision maker a mixture of options."""
 
-from functools import cached_property
-
 import numpy as np
 
 from credal.core.numbers import Numbers
@@ -9,6 +7,7 @@ from credal.core.polytope import ONE
 from credal.core.rows import Rows
 from credal.solvers import programs
 from credal.solvers.arrays import ZERO, Array, common_denominator, indicator, is_exact, to_floats, zeros
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Cone
 from credal.solvers.proposals import propose, use_compiled
 

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from credal.core.space import Space, SpaceLike, as_space
 from credal.errors import CredalError, TooLargeError
 from credal.exchangeability.lattice import Lattice, lattice, number_of_vectors
 from credal.solvers.arrays import Array, is_exact
+from credal.solvers.caching import cached_property
 from credal.solvers.progress import track
 from credal.symmetry.kernels import MOST_CHANCES, Kernel, Uniform
 

@@ -1,7 +1,6 @@
 """The lower envelope of the Dirichlet-multinomial pmfs over all prior means: the IDMM's model of future counts."""
 
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from credal.exchangeability.counts import CountSpace
 from credal.exchangeability.lattice import Lattice, number_of_vectors
 from credal.exchangeability.urns import urn_pmfs
 from credal.solvers.arrays import ACCURACY, Array, indicator, is_exact, to_float, to_floats, zeros
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.progress import track
 

@@ -3,7 +3,6 @@
 import copy
 import math
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ from credal.exchangeability.exchangeable import Exchangeable
 from credal.exchangeability.sampling import as_alphas, envelope
 from credal.models.neighbourhoods import LinearVacuous
 from credal.solvers.arrays import Array
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 
 

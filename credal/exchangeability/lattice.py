@@ -6,12 +6,13 @@ is adjusted, and one table of neighbours serves every total.
 
 import math
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from credal.errors import TooLargeError
 from credal.solvers.arrays import Array, is_exact, zeros
+from credal.solvers.caching import cached_property
 
 MOST_COUNTS = 2**26
 """The most count vectors times categories."""

@@ -4,15 +4,15 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from credal.core.numbers import Cached, Numbers, is_short
+from credal.core.numbers import Numbers, is_short
 from credal.core.rows import Rows
 from credal.errors import TooLargeError
 from credal.models.parameters import SHORT_UNIT, as_integers, differences, over, rounded
 from credal.solvers.arrays import Array
+from credal.solvers.caching import Cached, cached_property
 from credal.solvers.progress import track
 
 MOST_OUTCOMES = 22

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from credal.models.capacities import Capacity
 from credal.models.parameters import as_integers, over, rounded
 from credal.solvers import hull
 from credal.solvers.arrays import Array, is_exact
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.filling import integrate, settle
 from credal.solvers.threads import run_blocks

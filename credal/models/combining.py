@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from credal.core.stack import ModelStack
 from credal.errors import CredalError
 from credal.models.combining_products import require_model, strong_product
 from credal.solvers.arrays import Array
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 
 __all__ = ["marginal_extension", "mixture", "strong_product"]

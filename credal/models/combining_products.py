@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from credal.core.polytope import Polytope
 from credal.core.space import Space
 from credal.errors import CredalError, NotPolyhedralError, TooLargeError
 from credal.solvers.arrays import ACCURACY, Array, is_exact, to_floats, zeros
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.progress import track
 

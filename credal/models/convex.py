@@ -1,7 +1,6 @@
 """Credal sets given by convex constraints, such as balls of a divergence."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from credal.errors import CredalError
 from credal.models.convex_barrier import NOISE, Interior
 from credal.models.convex_cones import LARGEST_ERROR, USUAL_ERROR, ConicSet, inaccurate
 from credal.solvers.arrays import Array, to_floats
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.threads import run_blocks
 

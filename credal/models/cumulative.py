@@ -1,6 +1,5 @@
 """Bounds on the distribution function: p-boxes, and possibility measures as p-boxes in the order of possibility."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from credal.errors import CredalError, SureLossError
 from credal.models.parameters import CLOSE, as_probabilities, differences, tolerance_of
 from credal.models.random_sets import RandomSet
 from credal.solvers.arrays import ACCURACY, Array, sum_error
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 
 MOST_OUTCOMES_AS_ROWS = 1000

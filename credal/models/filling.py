@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from credal.models.capacities import NOISE, Capacity, additive, narrowed
 from credal.models.choquet import TwoMonotone
 from credal.models.parameters import FEW
 from credal.solvers.arrays import Array
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.filling import LEAST_ERROR, Filling, least_mean, settle
 

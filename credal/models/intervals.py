@@ -1,7 +1,7 @@
 """Bounds on the probability of each outcome, for one model and for a stack."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ from credal.models.parameters import (
 )
 from credal.solvers import compiler
 from credal.solvers.arrays import Array, sum_error, to_floats
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.filling import Filling, doubt, float_error, integrate, settle
 from credal.solvers.progress import track

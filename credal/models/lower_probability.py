@@ -3,7 +3,6 @@
 import gc
 import math
 from collections.abc import Mapping, Set
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from credal.models.choquet import TwoMonotone
 from credal.models.parameters import by_event, tolerance_of
 from credal.models.tabulated import Envelope, Tabulated
 from credal.solvers.arrays import Array, indicator, is_exact
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.progress import track
 

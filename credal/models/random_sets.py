@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Set
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from credal.models.choquet import TwoMonotone
 from credal.models.parameters import as_integers, by_event
 from credal.solvers import compiler
 from credal.solvers.arrays import Array
+from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.filling import integrate, least_mean
 from credal.solvers.threads import run_blocks

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from credal.errors import ZeroProbabilityError
 from credal.nonparametric.inputs import Updatable, as_draws, as_rng
 from credal.nonparametric.weights import logarithm, plain
 from credal.solvers.arrays import Array
+from credal.solvers.caching import cached_property
 
 
 class CellPrior(Updatable, ABC):

@@ -1,7 +1,6 @@
 """A random measure whose values along a flow are a Markov chain on finitely many states."""
 
 from fractions import Fraction
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from credal.nonparametric import weights
 from credal.nonparametric.cells import CellPrior
 from credal.nonparametric.inputs import as_counts, as_list, limit_exact
 from credal.solvers.arrays import Array, is_exact, to_floats
+from credal.solvers.caching import cached_property
 
 
 class Chain(CellPrior):

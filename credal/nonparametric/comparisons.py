@@ -7,7 +7,7 @@ A posterior draw is a Kaplan-Meier curve in which each unit has an Exp(1) weight
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from credal.nonparametric.beta import Beta
 from credal.nonparametric.inputs import as_level, as_rng, as_whole
 from credal.nonparametric.lifetimes import Lifetimes, distinct, later, merged
 from credal.solvers.arrays import Array
+from credal.solvers.caching import cached_property
 from credal.solvers.threads import run_blocks
 
 MOST_DRAWS = 10**9

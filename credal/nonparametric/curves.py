@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +11,7 @@ from credal.nonparametric.factors import Betas, Factors
 from credal.nonparametric.inputs import as_draws
 from credal.nonparametric.lifetimes import Lifetimes, distinct, later, merged
 from credal.solvers.arrays import Array
+from credal.solvers.caching import cached_property
 from credal.solvers.progress import track
 from credal.solvers.threads import run_blocks
 

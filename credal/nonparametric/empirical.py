@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +18,7 @@ from credal.nonparametric.inputs import as_points, as_whole, limit_exact
 from credal.nonparametric.measures import RandomMeasure, Sampler
 from credal.nonparametric.sticks import draw_dirichlet
 from credal.solvers.arrays import Array, is_exact, to_floats
+from credal.solvers.caching import cached_property
 from credal.solvers.progress import track
 
 MOST_UNITS = {False: 10**6, True: 2000}

@@ -6,18 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Set
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from credal.core.numbers import Cached
 from credal.core.report import listing
 from credal.errors import CredalError, TooLargeError
 from credal.nonparametric.bases import Base, Labelled, as_base
 from credal.nonparametric.inputs import as_list, as_points
 from credal.nonparametric.regions import Corner, Region, is_below, maximal, meet
 from credal.solvers.arrays import ZERO, Array, to_float
+from credal.solvers.caching import Cached, cached_property
 from credal.solvers.progress import track
 
 MOST_INTERSECTIONS = 20_000

@@ -1,6 +1,5 @@
 """The set of all Dirichlet processes of one strength."""
 
-from functools import cached_property
 from numbers import Real
 from typing import Any, Self
 
@@ -19,6 +18,7 @@ from credal.nonparametric.flows import Flow, as_flow
 from credal.nonparametric.inputs import Updatable, as_any_points, as_level, as_positive, join_points, like
 from credal.nonparametric.lifetimes import Lifetimes, distinct, merged
 from credal.solvers.arrays import Array, zeros
+from credal.solvers.caching import cached_property
 
 MOST_EXACT_CENSORINGS = 2000
 

@@ -9,10 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from credal.core.gambles import is_pandas
-from credal.core.numbers import Cached, Numbers, show
+from credal.core.numbers import Numbers, show
 from credal.core.reading import as_number, read
 from credal.errors import CredalError, TooLargeError
 from credal.solvers.arrays import Array
+from credal.solvers.caching import Cached
 
 MOST_SAMPLED = 2**27
 MOST_EXACT_OBSERVATIONS = 100_000

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -14,6 +13,7 @@ from credal.nonparametric.cells import CellPrior
 from credal.nonparametric.flows import Flow
 from credal.nonparametric.inputs import MOST_SAMPLED, Updatable, as_draws, as_list, as_points, as_rng, join_points
 from credal.solvers.arrays import Array
+from credal.solvers.caching import cached_property
 from credal.solvers.progress import track
 
 Sampler: TypeAlias = Callable[[int, np.random.Generator], Array]

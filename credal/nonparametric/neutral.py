@@ -1,7 +1,6 @@
 """Priors on lifetimes that are neutral to the right, and stay so under right censoring."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from credal.nonparametric.inputs import Updatable, as_level, as_positive, as_rng
 from credal.nonparametric.lifetimes import Lifetimes, merged
 from credal.nonparametric.quadrature import slivers
 from credal.solvers.arrays import Array
+from credal.solvers.caching import cached_property
 
 _FAINT = 1e-100
 """A Beta whose parameters sum to this or less is a coin toss between 0 and 1, to the last digit."""

@@ -2,7 +2,6 @@
 
 import math
 from fractions import Fraction
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from credal.nonparametric.beta import Beta, as_betas, draw, log_moment
 from credal.nonparametric.cells import CellPrior
 from credal.nonparametric.inputs import as_counts, as_list, limit_exact
 from credal.solvers.arrays import Array, indicator, to_floats
+from credal.solvers.caching import cached_property
 
 
 class Sticks(CellPrior):

@@ -6,12 +6,12 @@ Over the cone of vectors ``x >= 0`` with ``G @ x >= 0``, minimise ``(w * f) @ x`
 
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from credal.solvers.arrays import Array, sum_error
+from credal.solvers.caching import cached_property
 
 FAINT = 1e-100
 """Products of numbers below this may underflow, so floats certify nothing about them."""

@@ -1,10 +1,10 @@
 """Computed numbers whose fractions are costly, and so are formed only if a verdict or an exact model needs them."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 from credal.core.numbers import Numbers
 from credal.solvers.arrays import Array
+from credal.solvers.caching import cached_property
 
 
 class Deferred(Numbers):

@@ -7,7 +7,7 @@ The fundamental theorem, the representation theorem and sampling from an urn all
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -15,13 +15,14 @@ from credal.core.constrained import Lifted
 from credal.core.derived import Derived
 from credal.core.lower_prevision import LowerPrevision
 from credal.core.model import CHUNK_ENTRIES, BeliefModel
-from credal.core.numbers import Cached, Numbers, present
+from credal.core.numbers import Numbers, present
 from credal.core.pmfs import Pmfs
 from credal.core.polytope import ONE, Form, Polytope, combine
 from credal.core.rows import Rows
 from credal.core.space import Space
 from credal.errors import SureLossError
 from credal.solvers.arrays import ZERO, Array, indicator, is_exact, to_floats, zeros
+from credal.solvers.caching import Cached, cached_property
 from credal.solvers.cone import Infeasible, Minimum, generic_gamble, is_faint
 from credal.symmetry.deferred import Deferred
 

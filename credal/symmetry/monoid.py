@@ -1,7 +1,6 @@
 """Monoids of transformations, known by their generators alone."""
 
 from collections.abc import Iterable, Mapping, Set
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,12 @@ from credal.core.derived import Mapped
 from credal.core.gambles import as_event, is_pandas
 from credal.core.lower_prevision import LowerPrevision
 from credal.core.model import BeliefModel
-from credal.core.numbers import Cached
 from credal.core.report import Report, Reported, listing
 from credal.core.results import Verdict
 from credal.core.space import Space, SpaceLike, as_space
 from credal.errors import CredalError, SureLossError, TooLargeError
 from credal.solvers.arrays import Array
+from credal.solvers.caching import Cached, cached_property
 from credal.symmetry.kernels import Pushed, Uniform
 
 MOST_ARROWS = 2**26

@@ -1,7 +1,6 @@
 """What a table holds, and the answers to its rows."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from credal.core.numbers import Numbers, present
 from credal.core.results import Bounds
 from credal.errors import ZeroProbabilityError
 from credal.solvers.arrays import Array, zeros
+from credal.solvers.caching import cached_property
 from credal.solvers.progress import track
 
 

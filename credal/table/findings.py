@@ -1,7 +1,6 @@
 """What the command finds out about a table, for people and for programs."""
 
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from credal.core.numbers import TOLERANCE, show
 from credal.core.report import Report, Reported, label_text, listing
 from credal.core.results import Bounds
 from credal.solvers.arrays import to_floats
+from credal.solvers.caching import cached_property
 from credal.table.contents import Table
 
 
@@ -68,7 +68,11 @@ class Findings(Reported):
         if (widening := self.table.model._sound_rows.widening) is not None:
             share = f"{widening.max():.0e} of their size"
             report.append(f"Rounded numbers clash in their last digits, so the bounds are relaxed by {share}.")
-        for part in (self._answered("Assessment", False), self._tightened(), self._answered("Question", True)):
+        for part in (
+            self._answered("After tightening" if count else "Assessment", False),
+            self._tightened(),
+            self._answered("Question", True),
+        ):
             report += ["", part] if len(part) > 1 else []
         return report
 

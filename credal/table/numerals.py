@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Context, Decimal
 from fractions import Fraction
-from functools import cached_property
 
 from credal.core.numbers import TOLERANCE
 from credal.core.reading import LONGEST, as_number, read, read_float
 from credal.errors import CredalError, TooLargeError
+from credal.solvers.caching import cached_property
 
 MOST_ROUNDING = 0.001
 """Above that of single-precision floats on any number of outcomes."""

@@ -3,7 +3,6 @@
 import os
 import re
 from fractions import Fraction
-from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from credal.core.numbers import Numbers
 from credal.core.report import label_text
 from credal.errors import CredalError
 from credal.solvers.arrays import Array, to_floats
+from credal.solvers.caching import cached_property
 from credal.solvers.progress import track
 from credal.table.contents import Line, Table
 from credal.table.grid import MOST_BYTES, TOTAL, WORD, require_size

@@ -117,7 +117,7 @@ def test_product_outcomes_pickle():
         (lambda: BELIEF.lower([1, 10**400, 2]), "out of range"),
         (lambda: BELIEF.lower(np.ma.array([1, 2, 3], mask=[0, 1, 0])), "masked"),
         (lambda: BELIEF.lower("sun"), "write {'sun'}"),
-        (lambda: BELIEF.lower(1), "not a gamble"),
+        (lambda: BELIEF.lower(1), "no gamble"),
         (lambda: PAIRS.lower((0, 1, 1, 0)), "could be an outcome"),
         (lambda: BELIEF.given([1, 1, 0]), "not an event"),
         (lambda: BELIEF.given(len), "True or False"),
