@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from credal.solvers.arrays import to_floats
 from credal.solvers.arrays import Array, sum_error
 from credal.solvers.caching import cached_property
 
@@ -34,6 +35,16 @@ class Minimum(NamedTuple):
     values: Array
     pmfs: Array | None = None
     stakes: Array | None = None
+
+    @property
+    def attaining(self) -> Array:
+        """The pmfs, which were asked for."""
+        assert self.pmfs is not None
+        return self.pmfs
+
+    def rounded(self) -> "Minimum":
+        """The values and any pmfs, in floats."""
+        return Minimum(to_floats(self.values), None if self.pmfs is None else to_floats(self.pmfs))
 
 
 class Infeasible(Exception):
@@ -72,6 +83,8 @@ class Cone:
         offset_sizes = np.where(offsets == 0, 0, np.maximum(np.abs(offsets), SMALLEST_SIZE))
         largest = np.maximum(dense(sizes.max(axis=1)).ravel(), offset_sizes)
         self.scales = np.ldexp(1.0, -np.maximum(np.frexp(largest)[1], -960))
+        self.void = largest == 0
+        """Rows that are zero throughout, and so can never be violated."""
         column = self.scales[:, None]
         self.entries, self.sizes, self.offsets = entries * column, sizes * column, offsets * self.scales
         if self.is_sparse:

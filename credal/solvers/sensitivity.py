@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from credal.solvers.exact import Optimum
 
 SHALLOW = 1e-8
+LARGEST_BASIS = 600
+"""Past this, finding the equalities exactly costs more than redoing the doubtful programs does."""
 
 
 class Sensitivity(NamedTuple):
@@ -55,7 +57,7 @@ def _sensitivity(cone: Cone) -> Sensitivity:
         # Moving onto the equalities may make a mass negative, so then the masses need some depth too.
         is_solid = not (flat.any() or absent.any())
         lift = ~absent & (not is_solid)
-        deepened = _deepen(cone, flat, lift)
+        deepened = _deepen(cone, flat | cone.void, lift)
         gamble, weights = np.append(np.zeros(cone.width), -1.0), np.append(cone.ones, max(lift.sum(), 1))
         proposal = propose(deepened, gamble[None], weights, True, use_compiled(deepened, 1))
         masses = np.maximum(proposal.details[0, : cone.width + 1], 0)
@@ -63,8 +65,10 @@ def _sensitivity(cone: Cone) -> Sensitivity:
         if is_solid and (found := _around(cone, point)).factor < math.inf:
             return found
         if not is_solid and masses[-1] > SHALLOW and point.any():
-            return Sensitivity(_flat_factor(cone, point / point.sum(), flat, absent, leverage))
+            return Sensitivity(_flat_factor(cone, point / point.sum(), flat | cone.void, absent, leverage))
         objective, hint = [0] * cone.width + [-1], proposal.basis(0, deepened.width)
+        if len(hint.support) > LARGEST_BASIS:
+            return Sensitivity(math.inf)
         optimum = exact.minimise(deepened, objective, [int(weight) for weight in weights], hint)
         if optimum.value < 0:
             centre = np.array([to_float(optimum.masses.get(j, 0)) for j in range(cone.width)])
@@ -89,8 +93,12 @@ def _block(cone: Cone, rows: Array | list[int]) -> Array:
 
 def _modest_depth(cone: Cone) -> Sensitivity:
     """On a large cone, a modest depth is found far sooner than the greatest."""
-    narrowed = Cone(cone.entries, cone.sizes, cone.offsets + 0.02 / cone.width, cone.sparse_row, cone.partners)
-    return _around(cone, propose(narrowed, np.zeros((1, cone.width)), cone.ones, True, False).details[0, : cone.width])
+    for depth in np.array([2e-2, 2e-3, 2e-4]) / cone.width:
+        narrowed = Cone(cone.entries, cone.sizes, cone.offsets + depth * ~cone.void, cone.sparse_row, cone.partners)
+        point = propose(narrowed, np.zeros((1, cone.width)), cone.ones, True, False).details[0, : cone.width]
+        if point.any():
+            break
+    return _around(cone, point)
 
 
 def _deepen(cone: Cone, flat: Array, lift: Array) -> Cone:
@@ -117,7 +125,7 @@ def _around(cone: Cone, point: Array) -> Sensitivity:
     """The sensitivity of a cone without equalities, if floats can tell that the point is inside."""
     centre = point / (point.sum() or 1)
     slacks, terms = cone.slacks(centre)
-    depth = (slacks - sum_error(cone.width) * terms).min()
+    depth = (slacks - sum_error(cone.width) * terms)[~cone.void].min(initial=1)
     return Sensitivity(1 / depth, centre) if depth > 1e-200 else Sensitivity(math.inf)
 
 
@@ -125,7 +133,7 @@ def _flat_factor(cone: Cone, point: Array, flat: Array, absent: Array, leverage:
     slacks, terms = cone.slacks(point)
     errors = sum_error(cone.width) * terms
     depth = min((slacks - errors)[~flat].min(initial=1), point[~absent].min(initial=1))
-    equalities = np.flatnonzero(flat & (cone.partners >= np.arange(cone.height)))
+    equalities = np.flatnonzero(flat & ~cone.void & (cone.partners >= np.arange(cone.height)))
     # The distance to the equalities, per unit of violation.
     reach = math.sqrt(len(equalities) * cone.width) / _least_singular_value(cone, equalities, ~absent) + absent.any()
     depth -= 2 * reach * max((np.abs(slacks) + errors)[flat].max(initial=0), point[absent].sum())
