@@ -184,8 +184,7 @@ class Lifted(BeliefModel):
     def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
         projection = self._lifted.projection
         if not is_exact(gambles) and (is_faint(projection.floats) or is_faint(likelihood.floats)):
-            values, pmfs, _ = self._minimise_given(Numbers(gambles).exact, likelihood, attain)
-            return Minimum(to_floats(values), None if pmfs is None else to_floats(pmfs))
+            return self._minimise_given(Numbers(gambles).exact, likelihood, attain).rounded()
         # Each variable stands for one conditional pmf, and weighs as much as the observation is likely under it.
         joint = projection.like(gambles) * likelihood.like(gambles)[:, None]
         totals = joint.sum(axis=0)

@@ -16,9 +16,7 @@ def outline(model: BeliefModel) -> Array:
 
     def furthest(angles: Array) -> tuple[Array, Array]:
         directions = np.column_stack([np.cos(angles), np.sin(angles)]) @ PLANE
-        pmfs = model._minimise(-directions, attain=True).pmfs
-        assert pmfs is not None
-        return directions, pmfs
+        return directions, model._minimise(-directions, attain=True).attaining
 
     angles = 0.1 + np.arange(6) * np.pi / 3
     pmfs = furthest(angles)[1]

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from credal.solvers.arrays import to_floats
-from credal.solvers.arrays import Array, sum_error
+from credal.solvers.arrays import Array, sum_error, to_floats
 from credal.solvers.caching import cached_property
 
 FAINT = 1e-100

@@ -21,7 +21,7 @@ from credal.core.polytope import ONE, Form, Polytope, combine
 from credal.core.rows import Rows
 from credal.core.space import Space
 from credal.errors import SureLossError
-from credal.solvers.arrays import ZERO, Array, indicator, is_exact, to_floats, zeros
+from credal.solvers.arrays import ZERO, Array, indicator, is_exact, zeros
 from credal.solvers.caching import Cached, cached_property
 from credal.solvers.cone import Infeasible, Minimum, generic_gamble, is_faint
 from credal.symmetry.deferred import Deferred
@@ -161,8 +161,7 @@ class Pushed(Derived):
     def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
         pulled = self._kernel.pulled(likelihood)
         if not is_exact(gambles) and self._rational and is_faint(pulled.floats):
-            values, pmfs, _ = self._minimise_given(Numbers(gambles).exact, likelihood, attain)
-            return Minimum(to_floats(values), None if pmfs is None else to_floats(pmfs))
+            return self._minimise_given(Numbers(gambles).exact, likelihood, attain).rounded()
         weights = likelihood.like(gambles)
         totals = pulled.like(gambles) + indicator(pulled.floats == 0, is_exact(gambles))
         values, pmfs, _ = self._source._minimise_given(self._kernel.pull(gambles * weights) / totals, pulled, attain)
