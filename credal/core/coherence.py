@@ -39,15 +39,14 @@ def _loose_blocks(model: BeliefModel, rows: Rows, mass: float) -> Iterator[Array
         length = min(2 * length, 1 + BLOCK_ENTRIES // (rows.width + len(rows)))
         gains, terms = rows[block].gains()
         minimum = model._minimise(gains, attain=True)
-        assert minimum.pmfs is not None
         sizes = expected_terms(minimum, terms)
         excess = minimum.values - tolerance * (sizes + staked_terms(model, minimum, mass))
         sure = excess > 2 * ACCURACY * sizes
         unsure = np.zeros(len(rows), bool)
         unsure[block] = ~sure & ((excess > 0) | (tolerance == 0))
         if tolerance:
-            slacks = cone.entries @ minimum.pmfs.T - cone.offsets[:, None]
-            margins = tolerance * (cone.sizes @ minimum.pmfs.T + cone.offset_sizes[:, None])
+            slacks = cone.entries @ minimum.attaining.T - cone.offsets[:, None]
+            margins = tolerance * (cone.sizes @ minimum.attaining.T + cone.offset_sizes[:, None])
             pending &= ~(slacks <= margins).any(axis=1)
         yield np.sort([*block[sure], *_exactly_loose(model, rows, unsure, pending, mass)]).astype(int)
 
@@ -59,8 +58,7 @@ def _exactly_loose(model: BeliefModel, rows: Rows, unsure: Array, pending: Array
         if not unsure[i]:
             continue
         minimum = model._minimise(rows[[i]].exact_gains(), attain=True)
-        assert minimum.pmfs is not None
-        pmf = minimum.pmfs[0]
+        pmf = minimum.attaining[0]
         slacks, terms = cone.slacks(to_floats(pmf))
         if minimum.values[0] > float(
             tolerance * np.sum(terms[i] / cone.scales[i] + staked_terms(model, minimum, mass))

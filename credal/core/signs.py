@@ -8,16 +8,14 @@ from credal.core.model import BeliefModel
 from credal.core.rows import Rows
 from credal.solvers.arrays import ACCURACY, Array, to_floats
 from credal.solvers.cone import Minimum
-from credal.solvers.progress import track
+from credal.solvers.progress import slices
 
 BLOCK_ENTRIES = 2**18
 
 
 def accepts(model: BeliefModel, rows: Rows) -> Array:
     """For each row, whether its lower prevision is non-negative, within tolerance if any number is rounded."""
-    length = 1 + BLOCK_ENTRIES // rows.width
-    starts = range(0, len(rows), length)
-    blocks = (_accepts(model, rows[start : start + length]) for start in track(starts, len(starts), "Checking"))
+    blocks = (_accepts(model, rows[at]) for at in slices(len(rows), 1 + BLOCK_ENTRIES // rows.width, "Checking"))
     return np.concatenate([np.zeros(0, bool), *blocks])
 
 
@@ -40,8 +38,7 @@ def _accepts(model: BeliefModel, rows: Rows) -> Array:
 
 def expected_terms(minimum: Minimum, terms: Array) -> Array:
     """The size of each gamble's terms under the pmf that minimises it."""
-    assert minimum.pmfs is not None
-    return np.asarray(np.einsum("ij,ij->i", terms, to_floats(minimum.pmfs)))
+    return np.asarray(np.einsum("ij,ij->i", terms, to_floats(minimum.attaining)))
 
 
 def staked_terms(model: BeliefModel, minimum: Minimum, mass: float = 1.0) -> Array | float:

@@ -9,6 +9,7 @@ from credal.core.numbers import TOLERANCE, Numbers
 from credal.core.signs import expected_terms, staked_terms
 from credal.solvers.arrays import ACCURACY, ZERO, Array, common_denominator, is_exact, to_floats
 from credal.solvers.caching import cached_property
+from credal.solvers.progress import slices
 
 BLOCK_ENTRIES = 2**20
 
@@ -62,9 +63,8 @@ class Contest:
 
     def lower(self, gambles: Array, margins: Array) -> Valued:
         """Lower previsions of gambles made from the options, with the margins that they inherit."""
-        model, length = self.model, 1 + BLOCK_ENTRIES // (gambles.shape[1] + 1000)
-        parts = []
-        for at in (slice(start, start + length) for start in range(0, len(gambles), length)):
+        model, parts = self.model, []
+        for at in slices(len(gambles), 1 + BLOCK_ENTRIES // (gambles.shape[1] + 1000)):
             # A model that is not rational may be accurate only relative to the size of the payoffs. Near zero it
             # takes slow pains over rare events, which no tie needs.
             floors = 0 if model._rational else gambles[at].min(axis=1) - np.ptp(gambles[at], axis=1) / 64

@@ -4,7 +4,7 @@ import numpy as np
 
 from credal.core.numbers import Numbers
 from credal.solvers.arrays import Array
-from credal.solvers.progress import track
+from credal.solvers.progress import slices
 
 BLOCK_ENTRIES = 2**22
 
@@ -27,10 +27,9 @@ def dominators(places: Array, asked: Array) -> Array:
     totals = places.sum(axis=1)
     order = np.argsort(totals, kind="stable")[::-1]
     columns, found = np.ascontiguousarray(places[order].T), asked.copy()
-    length = 1 + BLOCK_ENTRIES // places.size
-    for start in track(range(0, len(asked), length), len(asked) // length, "Comparing options"):
-        block = asked[start : start + length]
+    for at in slices(len(asked), 1 + BLOCK_ENTRIES // places.size, "Comparing options"):
+        block = asked[at]
         # Of those that are nowhere worse, the first has the greatest total, so nothing dominates it.
         first = order[(columns >= places[block, :, None]).all(axis=1).argmax(axis=1)]
-        found[start : start + length] = np.where(totals[first] > totals[block], first, block)
+        found[at] = np.where(totals[first] > totals[block], first, block)
     return found

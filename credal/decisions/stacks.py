@@ -82,8 +82,8 @@ def _optimal(
         rule = _likeliest if criterion == "e_admissibility" else _scoring(Fraction(1), Fraction(0))
 
     def work(at: slice) -> None:
-        for start in range(len(stack))[at][::length]:
-            block = np.arange(start, min(start + length, at.stop, len(stack)))
+        for start in range(at.start, at.stop, length):
+            block = np.arange(start, min(start + length, at.stop))
             part = stack._select(block)
             kept[block] = found = rule(part, *generous)
             if not decisive:

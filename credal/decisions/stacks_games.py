@@ -54,9 +54,8 @@ def _settle(stack: ModelStack, own: Array, rivals: Array, generous: Sides, keepi
     verdicts, going, pool = np.zeros(len(own), int), np.arange(len(own)), stack._points()
     is_whole = pool is not None
     if pool is None:
-        pool = stack._minimise(-keeping[0][own, None], attain=True).pmfs
+        pool = stack._minimise(-keeping[0][own, None], attain=True).attaining
     for _ in range(1 if is_whole else MOST_ROUNDS):
-        assert pool is not None
         gains = pool @ (keeping[0][own, None] - keeping[1][rivals]).transpose(0, 2, 1)
         gains = np.rint(gains / step) if step else gains
         sizes = np.maximum(np.abs(gains).max(axis=(1, 2), keepdims=True), 1 if step else 1e-300)

@@ -17,7 +17,7 @@ from credal.exchangeability.urns import urn_pmfs
 from credal.solvers.arrays import ACCURACY, Array, indicator, is_exact, to_float, to_floats, zeros
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
-from credal.solvers.progress import track
+from credal.solvers.progress import slices
 
 CHEAP_TERMS = 30_000
 """Up to this size, expanding a whole batch costs less than looking for a shortcut in each gamble."""
@@ -63,9 +63,8 @@ class DirichletCounts(BeliefModel):
         terms = number_of_vectors(grid.width + 1, grid.total)
         found: list[tuple[Any, Array]] = []
         length = 1 + _BLOCK_ENTRIES // terms if terms <= CHEAP_TERMS and not exact else 1
-        starts = range(0, len(gambles), length)
-        for start in track(starts, len(starts), "Bounding previsions"):
-            block = gambles[start : start + length]
+        for at in slices(len(gambles), length, "Bounding previsions"):
+            block = gambles[at]
             found += [self._by_pooling(block[0], likelihood)] if length == 1 else self._by_expanding(block, likelihood)
         values = np.array([value for value, _ in found], gambles.dtype)
         relevant = gambles if likelihood is None else gambles[:, likelihood > 0]

@@ -9,7 +9,6 @@ from credal.core.constrained import Constrained
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers
 from credal.core.rows import Rows
-from credal.core.stack import blocks
 from credal.models.capacities import Capacity
 from credal.models.parameters import as_integers, over, rounded
 from credal.solvers import hull
@@ -17,7 +16,7 @@ from credal.solvers.arrays import Array, is_exact
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.filling import integrate, settle
-from credal.solvers.threads import run_blocks
+from credal.solvers.threads import run_in_cache
 
 MOST_OUTCOMES_AS_EVENTS = 10
 """Up to here, bounds on events define a model more cheaply than auxiliary variables do."""
@@ -57,11 +56,10 @@ class TwoMonotone(BeliefModel):
             return self._by_search(gambles, likelihood, attain)
         values, given = np.empty(len(gambles)), self._given_event(event)
 
-        def work(part: slice) -> None:
-            for at in blocks(part, len(gambles), size):
-                values[at] = given(gambles[at])
+        def work(at: slice) -> None:
+            values[at] = given(gambles[at])
 
-        run_blocks(work, len(gambles), 3e-8 * size)
+        run_in_cache(work, len(gambles), 3e-8 * size, size)
         return settle(Minimum(values), lambda at: self._by_search(gambles[at], likelihood, False))
 
     def _given_event(self, event: Array) -> Callable[[Array], Array]:

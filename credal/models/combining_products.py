@@ -18,7 +18,7 @@ from credal.errors import CredalError, NotPolyhedralError, TooLargeError
 from credal.solvers.arrays import ACCURACY, Array, is_exact, to_floats, zeros
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
-from credal.solvers.progress import track
+from credal.solvers.progress import slices, track
 
 MOST_COMBINATIONS = 2 * 10**7
 MOST_LISTED = 2 * 10**6
@@ -130,10 +130,9 @@ def _search(payoffs: Array, factors: list[Pmfs], last: BeliefModel, attain: bool
         )
     values = np.empty(len(payoffs), payoffs.dtype)
     pmfs = np.empty(payoffs.shape if attain else 0, payoffs.dtype)
-    length = 1 + CHUNK_ENTRIES // count
-    for start in track(range(0, len(payoffs), length), len(payoffs) // length, "Searching the product"):
-        block = payoffs[start : start + length]
-        rough, done = to_floats(block), slice(start, start + length)
+    for done in slices(len(payoffs), 1 + CHUNK_ENTRIES // count, "Searching the product"):
+        block, start = payoffs[done], done.start
+        rough = to_floats(block)
         batches = track(_expectations(rough, [f.floats for f in factors]), None, "Searching the product")
         table = np.concatenate([last._minimise(batch).values for batch in batches]).reshape(len(block), count)
         if is_exact(block):  # Floats leave only the combinations that may be the least.
@@ -144,10 +143,9 @@ def _search(payoffs: Array, factors: list[Pmfs], last: BeliefModel, attain: bool
         else:
             values[done] = table.min(axis=1)
             continue
-        step = 1 + CHUNK_ENTRIES // (64 * block.shape[1])
         values[done] = math.inf
-        for at in track(range(0, len(which), step), len(which) // step, "Searching the product"):
-            rows, chosen = which[at : at + step], np.unravel_index(combinations[at : at + step], shape)
+        for at in slices(len(which), 1 + CHUNK_ENTRIES // (64 * block.shape[1]), "Searching the product"):
+            rows, chosen = which[at], np.unravel_index(combinations[at], shape)
             others = reduce(_outer, [f.like(block)[vertices] for f, vertices in zip(factors, chosen, strict=True)])
             reduced = (others[:, None, :] @ block[rows].reshape(len(rows), -1, last.space.size))[:, 0]
             minimum = last._minimise(reduced, attain)
@@ -164,7 +162,5 @@ def _expectations(payoffs: Array, factors: list[Array]) -> Iterator[Array]:
         yield from np.array_split(payoffs, 1 + min(payoffs.size // CHUNK_ENTRIES, len(payoffs) - 1))
         return
     sections = payoffs.reshape(len(payoffs), factors[0].shape[1], -1)
-    length = 1 + CHUNK_ENTRIES // (len(factors[0]) * sections.shape[2])
-    for start in range(0, len(sections), length):
-        averaged = factors[0] @ sections[start : start + length]
-        yield from _expectations(averaged.reshape(-1, sections.shape[2]), factors[1:])
+    for at in slices(len(sections), 1 + CHUNK_ENTRIES // (len(factors[0]) * sections.shape[2])):
+        yield from _expectations((factors[0] @ sections[at]).reshape(-1, sections.shape[2]), factors[1:])

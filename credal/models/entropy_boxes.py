@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from credal.core.model import BeliefModel
-from credal.core.stack import blocks
 from credal.models.entropy_maximum import GAP, entropy, terms
 from credal.models.entropy_minimum import too_long
 from credal.solvers.arrays import Array
 from credal.solvers.filling import Filling
-from credal.solvers.progress import track
+from credal.solvers.progress import slices, track
+from credal.solvers.threads import CACHED_ENTRIES
 
 MOST_ENTRIES_SEARCHED = 10**8
 """The boxes tried for one model, times its outcomes."""
@@ -55,7 +55,7 @@ def _branch_and_bound(
     for boxes in track(waiting(), None, "Minimising entropy"):
         if len(boxes.owners) > length:
             boxes = boxes(np.argsort(-boxes.floors))
-            pending += [boxes(slice(start, start + length)) for start in range(0, len(boxes.owners), length)]
+            pending += [boxes(at) for at in slices(len(boxes.owners), length)]
             continue
         if not len((boxes := boxes(boxes.floors < best[boxes.owners] - GAP)).owners):
             continue
@@ -96,16 +96,15 @@ def _reachable(boxes: _Boxes) -> _Boxes:
 
 def in_boxes(lower: Array, upper: Array) -> Array:
     """For bounds of shape (n, k) on the masses."""
-    parts = list(blocks(slice(None), len(lower), lower.shape[1]))
-    found = (_in_boxes(lower[at], upper[at]) for at in track(parts, len(parts), "Minimising entropy"))
-    return np.concatenate([np.zeros(0), *found])
+    parts = slices(len(lower), 1 + CACHED_ENTRIES // lower.shape[1], "Minimising entropy")
+    return np.concatenate([np.zeros(0), *(_in_boxes(lower[at], upper[at]) for at in parts)])
 
 
 def _in_boxes(lower: Array, upper: Array) -> Array:
     width = lower.shape[1]
 
     def relax(slopes: Array, boxes: _Boxes) -> tuple[Array, float]:
-        return np.asarray(_filling(boxes).minimise(slopes[:, None], attain=True).pmfs)[:, 0], 0.0
+        return _filling(boxes).minimise(slopes[:, None], attain=True).attaining[:, 0], 0.0
 
     def split(boxes: _Boxes, outcomes: Array, masses: Array) -> _Boxes:
         # If both bounds of one outcome are at least another's, swapping shows that its mass may be taken as larger.

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from credal.core.model import BeliefModel
-from credal.core.stack import blocks
 from credal.errors import TooLargeError
 from credal.solvers.arrays import Array
 from credal.solvers.progress import track
-from credal.solvers.threads import run_blocks
+from credal.solvers.threads import run_in_cache
 
 GAP = 5e-7
 """A search stops once it has proved that no entropy is better by this much."""
@@ -44,11 +43,10 @@ def in_boxes(lower: Array, upper: Array) -> Array:
     """For bounds of shape (n, k) on the masses: they are as level as the bounds allow."""
     values = np.empty(len(lower))
 
-    def work(part: slice) -> None:
-        for at in blocks(part, len(lower), 2 * lower.shape[1]):
-            values[at] = entropy(np.clip(_level(lower[at], upper[at], 1), lower[at], upper[at]))
+    def work(at: slice) -> None:
+        values[at] = entropy(np.clip(_level(lower[at], upper[at], 1), lower[at], upper[at]))
 
-    run_blocks(work, len(lower), 1e-7 * lower.shape[1])
+    run_in_cache(work, len(lower), 1e-7 * lower.shape[1], 2 * lower.shape[1])
     return values
 
 
@@ -103,11 +101,10 @@ def in_hulls(points: Array, gap: float = GAP) -> tuple[Array, Array]:
     values, weights = np.empty(len(points)), np.empty(points.shape[:2])
     members, width = points.shape[1:]
 
-    def work(part: slice) -> None:
-        for at in blocks(part, len(points), members * max(members, width)):
-            _interior_point(points[at], gap, values[at], weights[at])
+    def work(at: slice) -> None:
+        _interior_point(points[at], gap, values[at], weights[at])
 
-    run_blocks(work, len(points), 2e-5 + 1e-8 * members**2 * (members + width))
+    run_in_cache(work, len(points), 2e-5 + 1e-8 * members**2 * (members + width), members * max(members, width))
     return values, weights
 
 
@@ -168,7 +165,7 @@ def by_previsions(model: BeliefModel, points: Array | None = None) -> float:
 
 def minimisers(model: BeliefModel, gambles: Array) -> Array:
     """The pmfs that attain the lower previsions."""
-    return np.asarray(model._minimise(gambles, attain=True).pmfs)
+    return model._minimise(gambles, attain=True).attaining
 
 
 def _unsettled() -> TooLargeError:

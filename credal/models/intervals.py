@@ -15,7 +15,7 @@ from credal.core.report import label_text
 from credal.core.results import Verdict
 from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike, as_space
-from credal.core.stack import ModelStack, blocks
+from credal.core.stack import ModelStack
 from credal.errors import CredalError, SureLossError
 from credal.models.choquet import singleton_rows
 from credal.models.filling import Filled
@@ -33,7 +33,7 @@ from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.filling import Filling, doubt, float_error, integrate, settle
 from credal.solvers.progress import track
-from credal.solvers.threads import run_blocks
+from credal.solvers.threads import run_blocks, run_in_cache
 
 MOST_OUTCOMES_ARGUED = 300
 """Past this, a loss or a loose bound is reported without the bets that show it."""
@@ -219,11 +219,10 @@ class IntervalStack(ModelStack):
         def of_instances(which: Any) -> Array:
             return gambles[None] if gambles.ndim == 2 else gambles[which]
 
-        def by_sorting(part: slice) -> None:
-            for at in blocks(part, len(self), count * width):
-                values[at], found, _ = parts(at).minimise(of_instances(at), attain)
-                if pmfs is not None:
-                    pmfs[at] = found
+        def by_sorting(at: slice) -> None:
+            values[at], found, _ = parts(at).minimise(of_instances(at), attain)
+            if pmfs is not None:
+                pmfs[at] = found
 
         seconds = 5e-8 * count * width + 1e-9
         if gambles.ndim == 2 and not attain and compiler.pays(seconds * len(self)):
@@ -233,7 +232,7 @@ class IntervalStack(ModelStack):
             payoffs = np.take_along_axis(gambles, order, axis=1)
             run_blocks(lambda at: fill_in_order(*parts(at), order, payoffs, values[at]), len(self), seconds / 50)
         else:
-            run_blocks(by_sorting, len(self), seconds)
+            run_in_cache(by_sorting, len(self), seconds, count * width)
 
         def redo(pairs: Array, method: Callable[[Array, Array, bool], Minimum]) -> Minimum:
             instances, rows = np.divmod(pairs, count)

@@ -22,7 +22,7 @@ from credal.models.tabulated import Envelope, Tabulated
 from credal.solvers.arrays import Array, indicator, is_exact
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
-from credal.solvers.progress import track
+from credal.solvers.progress import slices
 
 MOST_OUTCOMES_STAKED = 12
 """Up to here, explanations and updates come from linear programs, which give stakes."""
@@ -232,11 +232,8 @@ def _lower_probabilities(model: BeliefModel) -> Capacity:
     count = require_tabulable(width)
     exactly = model.exact or (width <= MOST_OUTCOMES_EXACTLY and not tolerance)
     length = 64 if exactly or not model._rational else 2**15
-    blocks = [np.arange(start, min(start + length, count)) for start in range(0, count, length)]
-    gambles = (
-        indicator(members(block, width), exactly) for block in track(blocks, len(blocks), "Computing previsions")
-    )
-    values = np.concatenate([model._minimise(block).values for block in gambles])
+    events = (members(np.arange(at.start, at.stop), width) for at in slices(count, length, "Computing previsions"))
+    values = np.concatenate([model._minimise(indicator(block, exactly)).values for block in events])
     if exactly:
         return Capacity.of(Numbers.derived(values), tolerance)
     values[-1] = 1

@@ -1,7 +1,7 @@
 """Models that put each mass on a set of outcomes, within which it may fall anywhere."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from credal.solvers.arrays import Array
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.filling import integrate, least_mean
+from credal.solvers.progress import slices
 from credal.solvers.threads import run_blocks
 
 MOST_SHARES = 10**6
@@ -57,9 +58,8 @@ class RandomSet(TwoMonotone):
         levels = np.frexp(self._stops - self._starts)[1] - 1
         return [np.flatnonzero(levels == level) for level in range(levels.max() + 1)]
 
-    def _pieces(self, count: int) -> list[slice]:
-        length = 1 + CHUNK_ENTRIES // (len(self._outcomes) + len(self._starts))
-        return [slice(start, start + length) for start in range(0, count, length)]
+    def _pieces(self, count: int) -> Iterator[slice]:
+        return slices(count, 1 + CHUNK_ENTRIES // (len(self._outcomes) + len(self._starts)))
 
     def _masses_in(self, order: Array, masses: Array) -> Array:
         """Each mass goes to the first outcome of its set in the order."""

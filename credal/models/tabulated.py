@@ -69,7 +69,7 @@ class Envelope(BeliefModel):
             while len(violated):
                 events = np.append(events, violated)
                 found = Constrained(self.space, self._table.rows(events))._minimise(gambles[n : n + 1], attain=True)
-                values[n], pmfs[n] = found.values[0], np.asarray(found.pmfs)[0]
+                values[n], pmfs[n] = found.values[0], found.attaining[0]
                 slacks = additive(to_floats(pmfs[n])) - floors
                 slacks[events] = slacks[-1] = 0
                 violated = np.flatnonzero(slacks < min(slacks.min() / 2, 0))

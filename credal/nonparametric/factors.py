@@ -8,6 +8,7 @@ import numpy as np
 
 from credal.nonparametric import beta
 from credal.solvers.arrays import Array
+from credal.solvers.progress import slices
 
 _TINY = 1e-200
 
@@ -74,8 +75,8 @@ class Slivers(Factors):
 
     def log_moments(self, z: Array) -> Array:
         values = np.zeros((self.count, len(z)), z.dtype)
-        for start in range(0, len(self.span), step := 1 + 2**15 // len(z)):
-            span, a, weight = (part[start : start + step] for part in (self.span, self.a, self.weight))
+        for at in slices(len(self.span), 1 + 2**15 // len(z)):
+            span, a, weight = self.span[at], self.a[at], self.weight[at]
             terms = weight[:, None] * beta.log_moment_slope(a[:, None], z)
             np.add.at(values.ravel(), (span[:, None] * len(z) + np.arange(len(z))).ravel(), terms.ravel())
         return values

@@ -14,7 +14,7 @@ from credal.nonparametric.flows import Flow
 from credal.nonparametric.inputs import MOST_SAMPLED, Updatable, as_draws, as_list, as_points, as_rng, join_points
 from credal.solvers.arrays import Array
 from credal.solvers.caching import cached_property
-from credal.solvers.progress import track
+from credal.solvers.progress import slices, track
 
 Sampler: TypeAlias = Callable[[int, np.random.Generator], Array]
 """Draws rows of cell masses."""
@@ -62,10 +62,8 @@ class RandomMeasure(Updatable, ABC):
         flow, generator = Flow.through(members), as_rng(rng)
         masses = np.empty((as_draws(draws, len(members)), len(members)))
         draw, totals = self._sampler(flow), _totals(flow, members)
-        starts = range(0, len(masses), 1 + 2**21 // flow._size)
-        for start in track(starts, len(starts), "Sampling"):
-            block = masses[start : start + starts.step]
-            block[:] = totals(draw(len(block), generator))
+        for at in slices(len(masses), 1 + 2**21 // flow._size, "Sampling"):
+            masses[at] = totals(draw(at.stop - at.start, generator))
         return np.minimum(masses, 1, out=masses)
 
 

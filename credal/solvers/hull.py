@@ -4,6 +4,7 @@ import numpy as np
 
 from credal.solvers import compiler
 from credal.solvers.arrays import Array
+from credal.solvers.progress import slices
 from credal.solvers.threads import run_blocks
 
 NARROW = 8
@@ -22,9 +23,7 @@ def least_products(points: Array, gambles: Array, attain: bool = False) -> tuple
         padded[:, :width] = points
         run_blocks(lambda at: least_products(padded, gambles[at], values[at]), count, 3e-9 + 3e-10 * len(points))
         return values, chosen
-    length = max(BLOCK_ENTRIES // len(points), 16)
-    for start in range(0, count, length):
-        at = slice(start, start + length)
+    for at in slices(count, max(BLOCK_ENTRIES // len(points), 16)):
         products = points @ gambles[at].T
         values[at] = products.min(axis=0)
         if attain:

@@ -40,3 +40,10 @@ def _with_bar(items: Iterator[Item], done: int, total: int | None, description: 
         for item in items:
             yield item
             bar.advance(task)
+
+
+def slices(count: int, length: int, description: str | None = None) -> Iterator[slice]:
+    """Cut ``range(count)`` into slices of a length. With a description, they are tracked."""
+    starts = range(0, count, length)
+    parts = (slice(start, min(start + length, count)) for start in starts)
+    return parts if description is None else track(parts, len(starts), description)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from credal.solvers.arrays import Array
-from credal.solvers.progress import track
+from credal.solvers.progress import slices, track
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WORTH_SHARING = 2e-4
 LONGEST_BLOCK = 0.02
+CACHED_ENTRIES = 2**16
 NEVER = np.zeros(1, bool)
 _local = threading.local()
 
@@ -39,11 +40,21 @@ def run_blocks(work: Callable[[slice], object], count: int, seconds_each: float)
         work(slice(0, count))
         return
     length = int(max(min(count / (4 * CORES), LONGEST_BLOCK / seconds_each), WORTH_SHARING / 2 / seconds_each, 1))
-    blocks = [slice(start, start + length) for start in range(0, count, length)]
+    blocks = list(slices(count, length))
     if seconds_each > LONGEST_BLOCK:
         _delegate(work, blocks)
     else:
         _share(work, deque(blocks))
+
+
+def run_in_cache(work: Callable[[slice], object], count: int, seconds_each: float, entries_each: int) -> None:
+    """As `run_blocks`, on slices so short that their arrays stay in the processor's cache."""
+
+    def run(block: slice) -> None:
+        for at in slices(block.stop - block.start, 1 + CACHED_ENTRIES // max(entries_each, 1)):
+            work(slice(block.start + at.start, block.start + at.stop))
+
+    run_blocks(run, count, seconds_each)
 
 
 def _delegate(work: Callable[[slice], object], blocks: list[slice]) -> None:

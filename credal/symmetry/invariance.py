@@ -239,7 +239,7 @@ def _strong_failure(model: BeliefModel, monoid: Monoid) -> Failure:
         return None
     # The pmfs that a gamble without ties picks out nearly always show an asymmetry, if there is one.
     probe = generic_gamble(size) / 2**17
-    found = np.asarray(model._minimise(np.vstack([probe, -probe]), attain=True).pmfs)
+    found = model._minimise(np.vstack([probe, -probe]), attain=True).attaining
     gains = np.array([(found - pushed(found, images)).min(axis=0) for images in generators])
     waiting = np.argwhere(tests)[gains[tests].argsort(kind="stable")]
     for length in _batch_sizes():
