@@ -33,6 +33,7 @@ class View(BeliefModel):
         while not isinstance(self, AsLowerPrevision) and "_viewed" in vars(source):
             source = vars(source)["_viewed"]
         self._viewed, self._rational = source, source._rational
+        self._rest_on([source])
 
     @property
     def _source(self) -> BeliefModel:

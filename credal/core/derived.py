@@ -22,6 +22,7 @@ class Derived(BeliefModel):
 
     def __init__(self, space: Space, *operands: BeliefModel) -> None:
         self._operands, self._source = operands, operands[0]
+        self._rest_on(operands)
         self._rational = all(operand._rational for operand in operands)
         super().__init__(space, self._rational and any(operand.exact for operand in operands))
 
@@ -180,7 +181,7 @@ class Hull(Derived):
 
     def __init__(self, first: BeliefModel, second: BeliefModel) -> None:
         first.space.require_same(second.space)
-        super().__init__(first.space, *first._united, *second._united)
+        super().__init__(first.space, *dict.fromkeys([*first._united, *second._united]))
 
     def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
         return _least([model._minimise(gambles, attain) for model in self._operands], attain)

@@ -1,5 +1,6 @@
 """From the forms in which users give gambles and events to arrays by position."""
 
+import math
 import sys
 from collections.abc import Callable, Mapping, Set
 from itertools import chain
@@ -12,7 +13,7 @@ from credal.core.numbers import Namer, Numbers, as_array
 from credal.core.report import listing
 from credal.core.space import Space
 from credal.errors import CredalError
-from credal.solvers.arrays import Array
+from credal.solvers.arrays import Array, require_room, require_short_range
 
 _FORMS = "a list or array by position, a dict by label, a function of the outcome, or a set for its indicator"
 
@@ -62,6 +63,7 @@ def _as_positions(space: Space, gamble: Any, noun: str) -> Array:
         if gamble and type(gamble[0]) is dict and (rows := _from_dicts(space, gamble)):
             return as_array(rows, what)
         if any(map(_is_labelled, gamble[:1] if len(gamble) == space.size and np.isscalar(gamble[0]) else gamble)):
+            require_room(len(gamble) * space.size, f"a list of {noun}s by label")
             return _stack([by_position(space, row, noun) for row in gamble], what)
         return as_array(gamble, what)
     if isinstance(gamble, Mapping):
@@ -78,6 +80,7 @@ def _as_positions(space: Space, gamble: Any, noun: str) -> Array:
     if callable(gamble):
         return _one_each(space, [gamble(label) for label in space], what)
     if hasattr(gamble, "toarray"):
+        require_room(math.prod(gamble.shape), f"{what}, made dense,")
         return np.asarray(gamble.toarray())
     return as_array(gamble, what)
 
@@ -187,6 +190,7 @@ def as_event(space: Space, event: Any) -> Array:
     elif callable(event):
         mask[:] = _truths(space, event)
     elif isinstance(event, list | np.ndarray | Mapping | range) or is_pandas(event, "Series") or _is_mask(space, event):
+        require_short_range(event, "an event")
         entries = list(event.values() if isinstance(event, Mapping) else event)
         if not entries or not all(isinstance(entry, bool | np.bool_) for entry in entries):
             raise CredalError(

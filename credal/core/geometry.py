@@ -16,7 +16,7 @@ from credal.errors import TooLargeError
 from credal.solvers import hull
 from credal.solvers.arrays import Array, common_denominator, indicator, sum_error, zeros
 from credal.solvers.caching import cached_property
-from credal.solvers.enumeration import Halfspace, extreme_rays
+from credal.solvers.enumeration import Halfspace, extreme_rays, require_enumerable
 from credal.solvers.progress import track
 
 FEW_OUTCOMES = 6
@@ -56,6 +56,7 @@ def _by_previsions(model: BeliefModel) -> Pmfs:
 
 
 def _rays(rows: Rows) -> Array:
+    require_enumerable(rows.width)
     return extreme_rays(rows.halfspaces(), rows.width, in_orthant=True)[0]
 
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -17,7 +17,14 @@ from credal.core.results import Bounds, Explanation, Proof, Verdict, outcome_tab
 from credal.core.roots import newton
 from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike, as_space
-from credal.errors import CredalError, NotPolyhedralError, PartialLossError, SureLossError, ZeroProbabilityError
+from credal.errors import (
+    CredalError,
+    NotPolyhedralError,
+    PartialLossError,
+    SureLossError,
+    TooLargeError,
+    ZeroProbabilityError,
+)
 from credal.solvers.arrays import Array, indicator
 from credal.solvers.caching import Cached, cached_property
 from credal.solvers.cone import Minimum
@@ -29,6 +36,7 @@ if TYPE_CHECKING:
     from credal.core.lower_prevision import LowerPrevision
 
 CHUNK_ENTRIES = 2**20
+MOST_LEVELS = 200
 EXACTLY_EXPLAINED = 20_000
 """Explanations from rows with at most this many entries are worked out exactly, so that they check by hand."""
 _FLOAT = np.dtype(float)
@@ -52,6 +60,8 @@ class BeliefModel(Cached, Reported, ABC):
     """Whether `_minimise` takes fractions. If not, verdicts are decided within `_tolerance`."""
     _layered = False
     """Whether the model says something about events of lower probability zero."""
+    _depth = 0
+    """How many levels of other models lie beneath this one."""
 
     def __init__(self, space: SpaceLike, exact: bool = False) -> None:
         self._space, self._exact = as_space(space), bool(exact)
@@ -63,6 +73,15 @@ class BeliefModel(Cached, Reported, ABC):
     @property
     def exact(self) -> bool:
         return self._exact
+
+    def _rest_on(self, models: Iterable["BeliefModel"]) -> None:
+        """Note the models that this one asks, which Python can nest only so far."""
+        self._depth = 1 + max(model._depth for model in models)
+        if self._depth > MOST_LEVELS:
+            raise TooLargeError(
+                f"a model can be derived from others through at most {MOST_LEVELS} levels. Start afresh on the way, "
+                "with CredalSet(model.space, model.to_credal_set().vertices)."
+            )
 
     @abstractmethod
     def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:

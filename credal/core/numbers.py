@@ -8,7 +8,7 @@ import numpy as np
 
 from credal.core.reading import LARGEST, as_number, read, read_float
 from credal.errors import CredalError
-from credal.solvers.arrays import Array, is_exact, to_float, to_floats
+from credal.solvers.arrays import Array, is_exact, require_short_range, to_float, to_floats
 from credal.solvers.caching import Cached, cached_property
 
 TOLERANCE = 2.0**-40
@@ -142,6 +142,7 @@ def as_array(values: Any, what: str) -> Array:
     """An array, without a copy if it is one, that has lost nothing: large integers and text are kept as objects."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise CredalError(f"{what} has masked entries. Nothing is filled in: give every number.")
+    require_short_range(values, what)
     try:
         array = np.asarray(values)
     except ValueError:

@@ -74,10 +74,10 @@ class Pmfs(Numbers):
 
     def near_least(self, gamble: Array) -> tuple[Array, Array]:
         """The rows that may give an exact gamble its least expectation, and their exact expectations."""
-        rough = to_floats(gamble / Fraction(np.abs(gamble).max() or 1))
+        paying, rough = np.flatnonzero(gamble), np.zeros(len(gamble))
+        rough[paying] = to_floats(gamble[paying] / Fraction(np.abs(gamble[paying]).max(initial=0) or 1))
         products, errors = self.floats @ rough, sum_error(2 * len(rough)) * (self.floats @ np.abs(rough)) + 1e-290
         near = np.flatnonzero(products - errors <= (products + errors).min())
-        paying = np.flatnonzero(gamble)
         exact, meeting = zeros(len(near), exact=True), np.flatnonzero(self.floats[near][:, paying].sum(axis=1))
         exact[meeting] = self[near[meeting]].exact[:, paying] @ gamble[paying]
         return near, exact

@@ -28,6 +28,7 @@ class Pooled(AsLowerPrevision):
             part for model in (first, second) for part in (model._parts if isinstance(model, Pooled) else [model])
         ]
         BeliefModel.__init__(self, first.space, first.exact or second.exact)
+        self._rest_on(self._parts)
         for part in self._parts:
             if not part._rational:
                 part._polytope()  # Refuses a model that is not polyhedral.

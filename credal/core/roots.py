@@ -4,6 +4,7 @@ That function of the price is concave and does not increase, so both methods com
 """
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from fractions import Fraction
 
 import numpy as np
@@ -14,8 +15,10 @@ from credal.solvers.arrays import ACCURACY, Array, is_exact, to_floats
 from credal.solvers.cone import FAINT, Minimum, is_faint
 
 MOST_STEPS = 1000
+MOST_NESTED = 10
 BRACKET = ACCURACY / 2
 """Any narrower, and the certified error of a prevision could hide its sign."""
+_nesting = ContextVar("nesting", default=0)
 
 Minimiser = Callable[[Array, bool], Minimum]
 
@@ -27,7 +30,16 @@ def newton(
 
     `trail` receives the prices of each step. If `minimise` is `rational`, what floats leave in doubt is redone exactly.
     """
-    prices, posteriors, sources = _descend(minimise, gambles, likelihood.like(gambles), trail)
+    if _nesting.get() >= MOST_NESTED:
+        raise TooLargeError(
+            f"at most {MOST_NESTED} updates can alternate with mixtures or joint models, because each multiplies the "
+            "work. Start afresh on the way, with CredalSet(model.space, model.to_credal_set().vertices)."
+        )
+    outer = _nesting.set(_nesting.get() + 1)
+    try:
+        prices, posteriors, sources = _descend(minimise, gambles, likelihood.like(gambles), trail)
+    finally:
+        _nesting.reset(outer)
     if is_exact(gambles) or not rational:
         return Minimum(prices, posteriors)
     # A pmf found at a much larger price is accurate only on that scale, so check that the root lies no higher.

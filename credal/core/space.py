@@ -15,6 +15,7 @@ from credal.solvers.arrays import Array
 from credal.solvers.caching import Cached, cached_property
 
 MOST_OUTCOMES = 2**24
+MOST_SIZE_BITS = 2**24
 
 SpaceLike: TypeAlias = "Space | int | Iterable[Any]"
 
@@ -46,12 +47,17 @@ class Space(Cached):
             self._listed, self.size, self.factors, self.names = labels.labels, labels.size, labels.factors, labels.names
         elif isinstance(labels, int) and not isinstance(labels, bool):
             self._listed, self.size = range(labels), int(labels)
+        elif isinstance(labels, range):
+            self._listed, self.size = labels, labels.index(labels[-1]) + 1 if labels else 0
         elif isinstance(labels, set | frozenset):
             raise CredalError("a space has an order, and a set has none: give the labels as a list.")
         elif isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
             raise CredalError(f"a space is a list of labels or a number of outcomes, not {labels!r}.")
         else:
-            self._listed = tuple(map(_plain, labels))
+            listed = tuple(itertools.islice(labels, MOST_OUTCOMES + 1))
+            if len(listed) > MOST_OUTCOMES:
+                raise TooLargeError(f"a space lists at most {MOST_OUTCOMES:,} labels. Group the outcomes.")
+            self._listed = tuple(map(_plain, listed))
             self.size = len(self._listed)
             self._check_labels()
         if self.size < 1:
@@ -85,14 +91,19 @@ class Space(Cached):
         """The space of tuples of `n` outcomes. The last changes fastest, and nothing is listed until needed."""
         if not isinstance(n, int | np.integer) or isinstance(n, bool) or n < 1:
             raise CredalError(f"a power needs a whole number of at least 1, not {n!r}.")
-        if n > 10**6:
-            raise TooLargeError("a power has at most 1,000,000 positions. Work with counts instead of sequences.")
+        if n > 10**6 or n * math.log2(self.size) > MOST_SIZE_BITS:
+            raise TooLargeError(
+                f"a power has at most 1,000,000 positions and 2^{MOST_SIZE_BITS:,} outcomes. Work with counts instead "
+                "of sequences."
+            )
         return _Product((self,) * int(n), ())
 
     def _generate(self) -> Iterable[Any]:
         return self._listed
 
     def _find(self, label: Any) -> int | None:
+        if type(label) is int and isinstance(listed := getattr(self, "_listed", None), range):
+            return listed.index(label) if label in listed else None
         position = self._positions.get(label)
         if position is None or isinstance(label, bool | np.bool_) == isinstance(self.labels[position], bool):
             return position

@@ -14,7 +14,7 @@ from credal.core.pmfs import Pmfs
 from credal.core.results import Bounds
 from credal.core.space import Space, SpaceLike, as_space
 from credal.errors import CredalError
-from credal.solvers.arrays import Array, zeros
+from credal.solvers.arrays import Array, require_room, zeros
 from credal.solvers.caching import Cached, cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.progress import track
@@ -88,6 +88,7 @@ class ModelStack(Cached, ABC):
     def _previsions(self, gamble: Any, signs: tuple[int, ...]) -> list[Array]:
         numbers = as_gambles(self.space, gamble)
         rows = (numbers.exact if self.exact else numbers.floats).reshape(-1, self.space.size)
+        require_room(len(self) * len(rows), "the stack's previsions")
         return [side.reshape(len(self), *numbers.shape[:-1]) for side in self._sides(rows, signs)]
 
     def _sides(self, gambles: Array, signs: tuple[int, ...]) -> list[Array]:

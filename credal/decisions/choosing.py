@@ -14,7 +14,7 @@ from credal.decisions.options import as_options
 from credal.decisions.reasons import Reasons, alone
 from credal.decisions.results import Choice, MaximinMixture
 from credal.errors import CredalError
-from credal.solvers.arrays import Array, zeros
+from credal.solvers.arrays import Array, require_room, zeros
 from credal.solvers.progress import track
 
 Criterion = Literal["gamma_maximin", "gamma_maximax", "hurwicz", "interval_dominance", "maximality", "e_admissibility"]
@@ -179,6 +179,7 @@ def _judge(model: BeliefModel, payoffs: Numbers, rule: _Rule) -> _Judgement:
 
 
 def _decide_all(stack: ModelStack, payoffs: Numbers, rule: _Rule) -> Array:
+    require_room(len(stack) * len(payoffs), "the stack's decisions")
     places = pointwise.ranks(payoffs)
     everyone = np.arange(len(places))
     useful = np.flatnonzero(pointwise.dominators(places, everyone) == everyone)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers, present
 from credal.core.polytope import Polytope
 from credal.core.rows import Rows
@@ -18,6 +19,7 @@ from credal.solvers.cone import is_faint
 from credal.solvers.progress import track
 
 MOST_ROUNDS = 5000
+MOST_CURVED_ROUNDS = 100
 MOST_BITS = 100_000
 FEW_OPTIONS = 8
 MOST_OUTCOMES = 300
@@ -58,7 +60,13 @@ class Nature:
             self.learn(self._contest.lower(-self._contest.rows(seeds, True), self._contest.margins[seeds]).pmfs)
         else:
             self.learn(self._contest.uppers.pmfs[seeds])
-        yield from track(range(MOST_ROUNDS), None, "Searching the credal set")
+        for count in track(range(MOST_ROUNDS), None, "Searching the credal set"):
+            if exactly and count == MOST_CURVED_ROUNDS and _is_curved(self._contest.model):
+                raise TooLargeError(
+                    f"the answer may be irrational: no fraction was proved within the limit of {count} rounds. Use a "
+                    "model without exact=True."
+                )
+            yield count
         raise TooLargeError(
             f"the search of the credal set did not settle within {MOST_ROUNDS:,} rounds. Use fewer options, or "
             "the criterion 'maximality'."
@@ -82,6 +90,14 @@ class Nature:
     def play(self, gambles: Array | None) -> tuple[Array, Array]:
         """As `Game.solve`."""
         return self._games[self._exactly].solve(gambles)
+
+
+def _is_curved(model: BeliefModel) -> bool:
+    try:
+        model._polytope()
+    except (NotPolyhedralError, TooLargeError) as error:
+        return isinstance(error, NotPolyhedralError)
+    return False
 
 
 def inadmissible(contest: Contest, maximal: Array) -> dict[int, Mixture]:

@@ -13,7 +13,7 @@ from credal.core.reading import as_number, read
 from credal.core.space import Space, SpaceLike, as_space
 from credal.errors import CredalError, TooLargeError
 from credal.exchangeability.lattice import Lattice, lattice, number_of_vectors
-from credal.solvers.arrays import Array, is_exact
+from credal.solvers.arrays import Array, is_exact, require_short_range
 from credal.solvers.caching import cached_property
 from credal.solvers.progress import track
 from credal.symmetry.kernels import MOST_CHANCES, Kernel, Uniform
@@ -62,6 +62,7 @@ def _counted(categories: Space, data: Any) -> Iterable[tuple[Any, Any]]:
         if data.ndim == 1 and data.dtype.kind in "biu":
             return zip(*np.unique(data, return_counts=True), strict=True)
         data = map(tuple, data.tolist()) if data.ndim == 2 else np.atleast_1d(data).tolist()
+    require_short_range(data, "data")
     try:
         return Counter(data).items()
     except TypeError as error:

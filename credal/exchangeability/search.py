@@ -139,7 +139,8 @@ def _edges(forms: Array, ratios: Array, corners: Array, grid: Lattice) -> list[t
         around[..., 1] if forms.shape[1] > 1 else 1
     )
     ends = to_floats(corners[cells[:, None], used])
-    lengths = ((ends[:, None] - ends[:, :, None]) ** 2).sum(axis=-1)
+    # Exact corners can be closer than floats tell apart.
+    lengths = ((ends[:, None] - ends[:, :, None]) ** 2).sum(axis=-1) + 1e-280 * (1 - np.eye(used.shape[1]))
     curvatures = np.maximum(rises + rises.transpose(0, 2, 1), 0) * (lengths > 0)
     # Length decides where the coefficients are flat.
     largest = curvatures.max(axis=(1, 2), keepdims=True) + 1e-280

@@ -1,5 +1,6 @@
 """Models built from others: mixtures of opinions, and joint models from a marginal and conditionals."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,8 @@ from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 
 __all__ = ["marginal_extension", "mixture", "strong_product"]
+
+MOST_NESTED = 16
 
 
 def mixture(models: Iterable[BeliefModel], weights: Any) -> BeliefModel:
@@ -49,7 +52,7 @@ def mixture(models: Iterable[BeliefModel], weights: Any) -> BeliefModel:
     shares = Numbers.of(weights, "the weights")
     if shares.shape != (len(models),):
         raise CredalError(f"give one weight for each of the {len(models)} models, not weights of shape {shares.shape}.")
-    return Mixture(models, Pmfs.checked(shares[None], lambda _: "the list of weights"))
+    return Mixture(models, Pmfs.checked(shares[None], lambda _: "the list of weights").numbers[0])
 
 
 def marginal_extension(
@@ -104,11 +107,23 @@ def _require_one_space(models: list[Any], titles: list[str]) -> None:
 class Mixture(Derived):
     """All weighted means of one pmf from each credal set."""
 
-    def __init__(self, models: list[BeliefModel], weights: Pmfs) -> None:
-        used = weights.floats[0] > 0
-        super().__init__(models[0].space, *(model for model, use in zip(models, used, strict=True) if use))
-        self._weights = weights.numbers[0, used]
-        self._exact = self._rational and any(model.exact for model in models)
+    def __init__(self, models: list[BeliefModel], weights: Numbers) -> None:
+        shares: Counter[BeliefModel] = Counter()
+        exact, tolerance, parts = any(model.exact for model in models), weights.tolerance, (models, weights.exact)
+        # Opening inner mixtures multiplies all their weights, so it waits until they are nested deep.
+        opening = max(model._depth for model in models) >= MOST_NESTED
+        while True:
+            for model, weight in zip(*parts, strict=True):
+                shares[model] += weight
+            if not opening or not (nested := [model for model in shares if type(model) is Mixture]):
+                break
+            inner = max(nested, key=lambda model: model._depth)
+            parts = list(inner._operands), inner._weights.exact * shares.pop(inner)
+            tolerance = max(tolerance, inner._weights.tolerance)
+        used = +shares
+        super().__init__(models[0].space, *used)
+        self._weights: Numbers = Numbers.derived(list(used.values()), tolerance)
+        self._exact = self._rational and exact
 
     @property
     def _tolerance(self) -> float:

@@ -10,9 +10,12 @@ import numpy as np
 
 from credal.errors import CredalError
 from credal.solvers.arrays import Array
+from credal.solvers.threads import NEVER, abandonment, run_blocks
 
 USUAL_ERROR, LARGEST_ERROR = 1e-7, 5e-7
 """The estimated errors of an objective value past which other settings are tried, and past which it is refused."""
+LONG_FROM = 5000
+"""With this many coefficients, a solve may be long enough to need a thread that listens for Ctrl-C."""
 _CAREFUL = {"max_step_fraction": 0.8, "equilibrate_enable": False, "static_regularization_constant": 1e-12}
 _ATTEMPTS = [
     {"verbose": False, "tol_feas": tolerance, "tol_gap_abs": tolerance, "tol_gap_rel": tolerance, **manner}
@@ -131,16 +134,29 @@ class ConicSet:
 
     def minimise(self, costs: Array) -> Array | None:
         """Clarabel's solution, if it finds an accurate one. No state is shared, so threads may call it at once."""
+        if self.matrix.nnz < LONG_FROM:
+            return self._solve(costs)
+        found: list[Array | None] = []
+        run_blocks(lambda _: found.append(self._solve(costs)), 1, 1.0)
+        return found[0]
+
+    def _solve(self, costs: Array) -> Array | None:
         import clarabel
         from scipy.sparse import csc_array
 
+        abandoned = abandonment()
         cones = [getattr(clarabel, kind)(*arguments) for kind, _, arguments in self.cones]
         squares, best, least = csc_array((len(costs), len(costs))), None, LARGEST_ERROR
         for attempt in _ATTEMPTS:
             settings = clarabel.DefaultSettings()
             for name, value in attempt.items():
                 setattr(settings, name, value)
-            solution = clarabel.DefaultSolver(squares, costs, self.matrix, self.constants, cones, settings).solve()
+            solver = clarabel.DefaultSolver(squares, costs, self.matrix, self.constants, cones, settings)
+            if abandoned is not NEVER:
+                solver.set_termination_callback(lambda _: bool(abandoned[0]))
+            solution = solver.solve()
+            if abandoned[0]:
+                break
             if solution.status == clarabel.SolverStatus.Solved and (error := self._error(costs, solution)) <= least:
                 best, least = np.array(solution.x), error
                 if error <= USUAL_ERROR:

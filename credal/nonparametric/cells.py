@@ -13,6 +13,7 @@ from credal.nonparametric.inputs import Updatable, as_draws, as_rng
 from credal.nonparametric.weights import logarithm, plain
 from credal.solvers.arrays import Array
 from credal.solvers.caching import cached_property
+from credal.solvers.progress import track
 
 
 class CellPrior(Updatable, ABC):
@@ -64,7 +65,11 @@ class CellPrior(Updatable, ABC):
 
     def sample(self, draws: int, *, rng: Any = None) -> Array:
         """Random cell masses, of shape ``(draws, cells)``. `rng` is a seed or a NumPy generator."""
-        return self._draw(as_draws(draws, self._size), as_rng(rng))
+        masses, generator = np.empty((as_draws(draws, self._size), self._size)), as_rng(rng)
+        blocks = np.array_split(masses, 1 + masses.size // max(2**22, 2**10 * self._size))
+        for block in track(blocks, len(blocks), "Sampling"):
+            block[:] = self._draw(len(block), generator)
+        return masses
 
     def _impossible(self) -> ZeroProbabilityError:
         return ZeroProbabilityError(

@@ -159,11 +159,13 @@ class Curve:
         cuts = merged(self._cuts[1:], np.sort(np.append(t, extra_cuts)))
         fine = Curve(self._data, cuts[cuts <= t.max()], self._hazard, self._rule)
         order = np.argsort(t)
-        ends, level = np.searchsorted(fine._cuts, t[order]) - 1, np.ones((len(curves), 1))
-        for spans in _blocks(0, len(fine._cuts) - 1, min(1 + 2**20 // len(curves), _BLOCK)):
-            levels = level * np.cumprod(self._rule(fine._trunk(spans)).draw(len(curves), rng), axis=1)
-            reached = slice(*np.searchsorted(ends, [spans.start, spans.stop]))
-            curves[:, order[reached]], level = levels[:, ends[reached] - spans.start], levels[:, -1:]
+        ends = np.searchsorted(fine._cuts, t[order]) - 1
+        for part in np.array_split(curves, 1 + len(curves) // 2**20):
+            level = np.ones((len(part), 1))
+            for spans in _blocks(0, len(fine._cuts) - 1, min(1 + 2**20 // len(part), _BLOCK)):
+                levels = level * np.cumprod(self._rule(fine._trunk(spans)).draw(len(part), rng), axis=1)
+                reached = slice(*np.searchsorted(ends, [spans.start, spans.stop]))
+                part[:, order[reached]], level = levels[:, ends[reached] - spans.start], levels[:, -1:]
         return curves
 
 

@@ -12,7 +12,7 @@ from credal.core.gambles import is_pandas
 from credal.core.numbers import Numbers, show
 from credal.core.reading import as_number, read
 from credal.errors import CredalError, TooLargeError
-from credal.solvers.arrays import Array
+from credal.solvers.arrays import Array, require_short_range
 from credal.solvers.caching import Cached
 
 MOST_SAMPLED = 2**27
@@ -94,6 +94,7 @@ def as_list(items: Any, what: str) -> list[Any]:
     """The items of an ordered collection."""
     if isinstance(items, str | bytes | Set | Mapping) or not isinstance(items, Iterable):
         raise CredalError(f"give {what} as a list, not as {type(items).__name__}.")
+    require_short_range(items, what)
     return list(items)
 
 

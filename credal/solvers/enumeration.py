@@ -31,8 +31,7 @@ def extreme_rays(
     halfspaces: list[Halfspace], width: int, *, in_orthant: bool, most: int = MOST_RAYS
 ) -> tuple[Array, Array]:
     """The extreme rays of the halfspaces' intersection, within ``x >= 0`` if asked, and a basis of its lines."""
-    if width * width > MOST_WORDS:
-        raise _too_large(f"{math.isqrt(MOST_WORDS):,} outcomes")
+    require_enumerable(width)
     cone = _Description(width, in_orthant, most)
     waiting = list(halfspaces)
     while len(cone.lines) and cone.cut_line(waiting):
@@ -40,6 +39,12 @@ def extreme_rays(
     for halfspace in track(waiting, len(waiting), "Enumerating"):
         cone.cut(halfspace)
     return cone.rays, cone.lines
+
+
+def require_enumerable(width: int) -> None:
+    """Refuse a space whose unit vectors alone take too much room."""
+    if width * width > MOST_WORDS:
+        raise _too_large(f"{math.isqrt(MOST_WORDS):,} outcomes")
 
 
 def _too_large(limit: str) -> TooLargeError:

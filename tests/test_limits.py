@@ -1,0 +1,87 @@
+"""Hopeless jobs are refused, deep ones are answered, and models travel between threads and processes."""
+
+import pickle
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import credal as cr
+from credal.nonparametric import ImpreciseDirichletProcess
+
+COIN = cr.CredalSet(2, [["2/5", "3/5"], ["3/5", "2/5"]], exact=True)
+HUGE = 10**9
+
+
+def repeated(step, count):
+    model = COIN
+    for _ in range(count):
+        model = step(model)
+    return model
+
+
+def markov_step(model):
+    return cr.marginal_extension(model, [COIN, COIN]).marginal("second")
+
+
+def many_instances():
+    return cr.CredalSet.stack(2, np.full((20_000, 1, 2), 0.5))
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda: cr.Vacuous(range(HUGE)).lower({0}),
+        lambda: cr.Vacuous(range(10**30)).lower({0}),
+        lambda: cr.Space(HUGE).power(10**6),
+        lambda: COIN.lower(range(HUGE)),
+        lambda: COIN.given(range(HUGE)),
+        lambda: cr.IDMM(3).observe(range(HUGE)),
+        lambda: ImpreciseDirichletProcess().observe(range(HUGE)),
+        lambda: cr.Vacuous(10**6).lower([{i} for i in range(10**4)]),
+        lambda: many_instances().lower(np.zeros((20_000, 2))),
+        lambda: cr.decide(many_instances(), np.zeros((20_000, 2))),
+        lambda: repeated(markov_step, 1500),
+    ],
+)
+def test_hopeless_jobs_are_refused(job):
+    with pytest.raises(cr.TooLargeError):
+        job()
+
+
+def test_updates_between_mixtures_are_refused_before_their_work_explodes(monkeypatch):
+    def step(model):
+        return cr.mixture([model, COIN], [0.5, 0.5]).given(likelihood=[0.5, 0.75])
+
+    monkeypatch.setattr("credal.core.roots.MOST_NESTED", 3)
+    with pytest.raises(cr.TooLargeError, match="alternate"):
+        repeated(step, 30).lower({0})
+    assert 0 < repeated(step, 3).lower({0}) < 1
+
+
+def test_a_range_is_the_space_of_its_numbers():
+    space = cr.Space(range(10, 0, -3))
+    assert space == cr.Space([10, 7, 4, 1])
+    assert (space.index(4), space.index(np.int64(7)), 5 in space, True in space) == (2, 1, False, False)
+
+
+def test_discounts_multiply():
+    model = repeated(lambda model: cr.mixture([model, cr.Vacuous(2)], ["99/100", "1/100"]), 1100)
+    assert pickle.loads(pickle.dumps(model)).lower({0}) == Fraction(2, 5) * Fraction(99, 100) ** 1100
+
+
+@pytest.mark.parametrize("step", [lambda m: m | m, lambda m: cr.mixture([m, m], [0.25, 0.75])])
+def test_combining_a_model_with_itself_changes_nothing(step):
+    assert repeated(step, 60).bounds({0}) == COIN.bounds({0})
+
+
+def test_the_deepest_model_answers_and_pickles():
+    assert pickle.loads(pickle.dumps(repeated(markov_step, 100))).bounds({0}) == COIN.bounds({0})
+
+
+@pytest.mark.filterwarnings("error")
+def test_exact_search_towards_an_irrational_point_ends_cleanly():
+    counts = cr.IDMM(3, exact=True).observe([0]).predict(2).counts
+    options = [[3, 4, 3, 1, 0, 2], [1, 2, 0, 4, 4, 0], [4, 2, 0, 4, 4, 0], [2, 4, 3, 2, 4, 4], [0, 0, 0, 1, 0, 0]]
+    with pytest.raises(cr.CredalError, match="exact"):
+        cr.maximin_mixture(counts, [*options, [1, 3, 2, 1, 4, 3]])
