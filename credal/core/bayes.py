@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from credal.core.gambles import as_gamble
-from credal.core.model import BeliefModel, Extension
+from credal.core.model import BeliefModel, Extension, require_model
 from credal.core.roots import newton, secant
 from credal.errors import CredalError
 from credal.solvers.arrays import Array, Number, to_float
@@ -50,8 +50,7 @@ def generalised_bayes(
     >>> print(*root.iterates)
     2 6/5 1
     """
-    if not isinstance(model, BeliefModel):
-        raise CredalError(f"generalised_bayes takes a belief model first, not {type(model).__name__}.")
+    require_model(model)
     if method not in ("newton", "secant"):
         raise CredalError(f"method is 'newton' or 'secant', not {method!r}.")
     payoffs = as_gamble(model.space, gamble)

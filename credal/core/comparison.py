@@ -3,11 +3,11 @@
 import numpy as np
 
 from credal.core.geometry import Separator, extreme_pmfs, facets
-from credal.core.model import BeliefModel
+from credal.core.model import BeliefModel, require_model
 from credal.core.numbers import present
 from credal.core.results import Counterexample, Verdict
 from credal.core.signs import accepts
-from credal.errors import CredalError, NotPolyhedralError, TooLargeError
+from credal.errors import NotPolyhedralError, TooLargeError
 from credal.solvers.arrays import Array, to_floats
 
 
@@ -30,9 +30,7 @@ def is_equivalent(first: BeliefModel, second: BeliefModel) -> Verdict:
 
 def _cheaper_gamble(first: BeliefModel, second: BeliefModel) -> Array | None:
     """An exact gamble to which the first gives a smaller lower prevision than the second, if there is one."""
-    if not isinstance(second, BeliefModel):
-        raise CredalError(f"a model compares with another model, not with {type(second).__name__}.")
-    first.space.require_same(second.space)
+    first.space.require_same(require_model(second, "what a model compares with").space)
     first._raise_loss()
     second._raise_loss()
     if any(first._origin is part._origin for part in (second, *second._origin._united)):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from credal.core.gambles import as_gamble, as_rows
+from credal.core.gambles import as_pmf, as_rows
 from credal.core.geometry import Separator, extreme_pmfs
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers, present
@@ -79,7 +79,7 @@ class CredalSet(BeliefModel):
 
     def __contains__(self, pmf: Any) -> bool:
         """Whether a mass function belongs to the credal set."""
-        pmfs = Pmfs.checked(as_gamble(self.space, pmf, "pmf")[None], lambda _: "the pmf")
+        pmfs = as_pmf(self.space, pmf)[None]
         return bool(self.avoids_sure_loss()) and bool(self._separator.contains(pmfs)[0])
 
     @property

@@ -15,6 +15,7 @@ from credal.errors import CredalError
 from credal.solvers.arrays import Array, is_exact, zeros
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
+from credal.solvers.progress import slices
 
 
 class Derived(BeliefModel):
@@ -120,8 +121,7 @@ class Mapped(Derived):
     def _pushed(self, minimise: Any, gambles: Array, attain: bool) -> Minimum:
         values = zeros(len(gambles), is_exact(gambles))
         pmfs = zeros(gambles.shape, is_exact(gambles)) if attain else None
-        length = 1 + CHUNK_ENTRIES // len(self._images)
-        for at in (slice(start, start + length) for start in range(0, len(gambles), length)):
+        for at in slices(len(gambles), 1 + CHUNK_ENTRIES // len(self._images)):
             minimum = minimise(np.take(gambles[at], self._images, axis=1))
             values[at] = minimum.values
             if pmfs is not None:

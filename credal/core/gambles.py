@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from credal.core.numbers import Namer, Numbers, as_array
+from credal.core.pmfs import Pmfs
 from credal.core.report import listing
 from credal.core.space import Space
 from credal.errors import CredalError
@@ -213,3 +214,8 @@ def _truths(space: Space, predicate: Callable[[Any], Any]) -> list[Any]:
         if not isinstance(truth, bool | np.bool_):
             raise CredalError(f"an event's predicate must return True or False, but gave {truth!r} for {label!r}.")
     return truths
+
+
+def as_pmf(space: Space, pmf: Any, what: str = "the pmf") -> Pmfs:
+    """One checked mass function, of shape (k,)."""
+    return Pmfs.checked(as_gamble(space, pmf, "pmf"), lambda _: what)

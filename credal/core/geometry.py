@@ -14,7 +14,7 @@ from credal.core.rows import Rows
 from credal.core.signs import accepts
 from credal.errors import TooLargeError
 from credal.solvers import hull
-from credal.solvers.arrays import Array, common_denominator, indicator, sum_error, zeros
+from credal.solvers.arrays import Array, as_integers, common_denominator, indicator, sum_error, zeros
 from credal.solvers.caching import cached_property
 from credal.solvers.enumeration import Halfspace, extreme_rays, require_enumerable
 from credal.solvers.progress import track
@@ -35,7 +35,7 @@ def extreme_pmfs(model: BeliefModel) -> Pmfs:
     polytope = model._polytope()
     if model.space.size <= FEW_OUTCOMES and polytope.variables > 2 * model.space.size and polytope.constraints:
         return _by_previsions(model)
-    points = _rays(polytope.rows) @ _integers(polytope.projection.exact).T
+    points = _rays(polytope.rows) @ as_integers(polytope.projection.exact)[0].T
     return _extreme(Pmfs.of_integers(points[(points != 0).any(axis=1)], polytope.tolerance))
 
 
@@ -43,7 +43,7 @@ def _by_previsions(model: BeliefModel) -> Pmfs:
     """Grow a hull until the model accepts all its facets (Lassez and Lassez, 1992). No larger polytope is listed."""
     gambles, points = indicator(np.eye(model.space.size, dtype=bool), exact=True), zeros((0, model.space.size), True)
     while len(gambles):
-        points = np.vstack([points, np.asarray(model._minimise(gambles, attain=True).pmfs)])
+        points = np.vstack([points, model._minimise(gambles, attain=True).attaining])
         pmfs = _extreme(Pmfs(Numbers.derived(points, model._tolerance)))
         if len(pmfs) > MOST_PROJECTED:
             raise TooLargeError(
@@ -58,10 +58,6 @@ def _by_previsions(model: BeliefModel) -> Pmfs:
 def _rays(rows: Rows) -> Array:
     require_enumerable(rows.width)
     return extreme_rays(rows.halfspaces(), rows.width, in_orthant=True)[0]
-
-
-def _integers(matrix: Array) -> Array:
-    return np.array(common_denominator(matrix.flat)[0], dtype=object).reshape(matrix.shape)
 
 
 def _extreme(pmfs: Pmfs) -> Pmfs:
@@ -155,16 +151,12 @@ class Separator:
         """For one pmf outside, an exact gamble whose expectation under it is below the lower prevision."""
         if self._rows is not None:
             return np.asarray(self._rows[[self._violated(self._rows, pmf)]].exact_gains()[0])
-        attaining = self._polar._minimise(self._tests(pmf).exact_gains(), attain=True).pmfs
-        assert attaining is not None
-        gamble = attaining[0, : pmf.shape[1]]
+        gamble = self._polar._minimise(self._tests(pmf).exact_gains(), attain=True).attaining[0, : pmf.shape[1]]
         return np.asarray(gamble / gamble.max())
 
     def rough_gambles(self, pmfs: Pmfs) -> Array:
         """For pmfs outside a polytope, gambles in floats that most likely separate them from it."""
-        attaining = self._polar._minimise(self._tests(pmfs).gambles.floats, attain=True).pmfs
-        assert attaining is not None
-        return attaining[:, : pmfs.shape[1]]
+        return self._polar._minimise(self._tests(pmfs).gambles.floats, attain=True).attaining[:, : pmfs.shape[1]]
 
     @staticmethod
     def _violated(rows: Rows, pmf: Pmfs) -> int | None:

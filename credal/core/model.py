@@ -28,7 +28,7 @@ from credal.errors import (
 from credal.solvers.arrays import Array, indicator
 from credal.solvers.caching import Cached, cached_property
 from credal.solvers.cone import Minimum
-from credal.solvers.progress import track
+from credal.solvers.progress import slices
 
 if TYPE_CHECKING:
     from credal.core.credal_set import CredalSet
@@ -183,10 +183,9 @@ class BeliefModel(Cached, Reported, ABC):
         shape = batch.shape[:-1]
         results = np.empty((len(sides), math.prod(shape)), object if self._exact else float)
         length = 1 + CHUNK_ENTRIES // (self._space.size * (64 if self._exact else 1))
-        starts = range(0, max(results.shape[1], 1), length)
-        for start in track(starts, len(starts), "Computing previsions"):
-            chunk = self._checked(some_rows(self._space, batch, slice(start, start + length)), start)
-            for up, values in zip(sides, results[:, start : start + length] if len(chunk) else [], strict=False):
+        for at in slices(max(results.shape[1], 1), length, "Computing previsions"):
+            chunk = self._checked(some_rows(self._space, batch, at), at.start)
+            for up, values in zip(sides, results[:, at] if len(chunk) else [], strict=False):
                 values[:] = 0 - self._minimise(-chunk).values if up else self._minimise(chunk).values
         if is_pandas(gamble, "DataFrame"):
             return [gamble._constructor_sliced(values, index=gamble.index) for values in results]
@@ -220,7 +219,7 @@ class BeliefModel(Cached, Reported, ABC):
         own = worked = self._minimise((gamble.exact if self.exact or exactly else gamble.floats)[None], attain=True)
         if rows is not None and not (self.exact or exactly):
             # Floats give small masses an absolute accuracy only, which may leave the pmf just outside the set.
-            slacks, terms = rows.cone.slacks(_first(own.pmfs))
+            slacks, terms = rows.cone.slacks(own.attaining[0])
             outside = likelihood is None and not rows.tolerance and (slacks < -1e-13 * terms).any()
             if outside or len(rows) * rows.width <= EXACTLY_EXPLAINED:
                 worked = self._minimise(gamble.exact[None], attain=True)
@@ -228,7 +227,7 @@ class BeliefModel(Cached, Reported, ABC):
         if rows is not None and worked.stakes is not None:
             proof = Proof(rows, worked.stakes[0], worked.values[0], likelihood)
         stakes = None if proof is None else present(proof.stakes, self.exact)
-        value, pmf = present(own.values, self.exact).item() + 0, present(_first(worked.pmfs), self.exact)
+        value, pmf = present(own.values, self.exact).item() + 0, present(worked.attaining[0], self.exact)
         return Explanation(value, pmf, stakes, self.space, gamble, proof)
 
     def given(self, event: Any = None, extension: Extension = "natural", *, likelihood: Any = None) -> "BeliefModel":
@@ -264,8 +263,7 @@ class BeliefModel(Cached, Reported, ABC):
 
     def _prepare_update(self, likelihood: Numbers, extension: Extension) -> tuple["BeliefModel", Numbers]:
         """The model whose regular extension is the update asked for, and the likelihood scaled to at most 1."""
-        if extension not in ("natural", "regular"):
-            raise CredalError(f"extension is 'natural' or 'regular', not {extension!r}.")
+        require_extension(extension)
         if likelihood.floats.min() < 0:
             raise CredalError(f"the likelihood is negative at {self.space[int(likelihood.floats.argmin())]!r}.")
         observed = likelihood.floats > 0
@@ -387,6 +385,13 @@ class BeliefModel(Cached, Reported, ABC):
         return [repr(self), outcome_table(self.space, [("lower probability", lower), ("upper probability", upper)])]
 
 
-def _first(pmfs: Array | None) -> Array:
-    assert pmfs is not None
-    return np.asarray(pmfs[0])
+def require_model(model: Any, title: str = "the first argument") -> BeliefModel:
+    """Refuse anything but a belief model. Errors call it `title`."""
+    if not isinstance(model, BeliefModel):
+        raise CredalError(f"{title} must be a belief model, such as a CredalSet, not {type(model).__name__}.")
+    return model
+
+
+def require_extension(extension: Any) -> None:
+    if extension not in ("natural", "regular"):
+        raise CredalError(f"extension is 'natural' or 'regular', not {extension!r}.")

@@ -186,3 +186,8 @@ def show(number: Any, digits: int = 15) -> str:
     fraction = read(float(number)) if isinstance(number, float | np.floating) else Fraction(number)
     simple = fraction.denominator < 10_000 and abs(fraction.numerator) < 10**7
     return str(fraction) if simple and Fraction(decimal) != fraction else decimal
+
+
+def tolerance_of(numbers: Numbers, width: int) -> float:
+    """Zero for plain numbers, and otherwise the rounding that sums of `width` of them carry."""
+    return numbers.tolerance and max(numbers.tolerance, TOLERANCE, numbers.rounding_of_sum(width))

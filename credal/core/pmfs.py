@@ -9,7 +9,7 @@ import numpy as np
 
 from credal.core.numbers import Numbers, is_single, show
 from credal.errors import CredalError
-from credal.solvers.arrays import ZERO, Array, common_denominator, sum_error, to_floats, zeros
+from credal.solvers.arrays import ZERO, Array, common_denominator, rounded, sum_error, to_floats, zeros
 from credal.solvers.caching import cached_property
 
 
@@ -25,8 +25,7 @@ class Pmfs(Numbers):
     @staticmethod
     def of_integers(weights: Array, tolerance: float) -> "Pmfs":
         """From an object array of non-negative integers, proportional to the masses. No fractions are formed yet."""
-        floats = (weights / weights.sum(axis=-1, keepdims=True)).astype(float)
-        floats[(floats == 0) & (weights != 0)] = 5e-324
+        floats = rounded(weights, weights.sum(axis=-1, keepdims=True))
         return Pmfs(Numbers(floats, weights, np.broadcast_to(tolerance, weights.shape) if tolerance else None))
 
     @staticmethod

@@ -81,9 +81,11 @@ class Polytope(Cached):
     def subject_to(self, constraints: Iterable[Form]) -> "Polytope":
         return replace(self, constraints=[*self.constraints, *constraints])
 
-    def intersection(self, other: "Polytope") -> "Polytope":
-        first, second = Polytope.side_by_side([self, other])
-        return first.subject_to(form for pair in zip(first.masses, second.masses, strict=True) for form in equal(*pair))
+    @staticmethod
+    def intersection(parts: Sequence["Polytope"]) -> "Polytope":
+        first, *others = Polytope.side_by_side(parts)
+        pairs = (pair for other in others for pair in zip(other.masses, first.masses, strict=True))
+        return first.subject_to(form for pair in pairs for form in equal(*pair))
 
     @staticmethod
     def hull(parts: Sequence["Polytope"]) -> "Polytope":
@@ -100,7 +102,7 @@ class Polytope(Cached):
     def extended(self, images: Array) -> "Polytope":
         """All pmfs under which the function has one of these laws."""
         free = Polytope(len(images), [], [{j: ONE} for j in range(len(images))], 0.0)
-        return replace(free.mapped(images, len(self.masses)).intersection(self), masses=free.masses)
+        return replace(Polytope.intersection([free.mapped(images, len(self.masses)), self]), masses=free.masses)
 
     def weighted(self, likelihood: Numbers) -> "Polytope":
         """The closure of the pmfs that Bayes' rule gives."""

@@ -9,7 +9,7 @@ from credal.core.conversions import AsLowerPrevision
 from credal.core.lower_prevision import LowerPrevision
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers
-from credal.core.polytope import ONE, Polytope, add, combine, equal
+from credal.core.polytope import ONE, Polytope, add, combine
 from credal.core.results import Verdict
 from credal.core.rows import Rows
 from credal.errors import TooLargeError
@@ -50,9 +50,7 @@ class Pooled(AsLowerPrevision):
 
     @cached_property
     def _intersection(self) -> Polytope:
-        first, *others = Polytope.side_by_side([part._polytope() for part in self._parts])
-        pairs = (pair for other in others for pair in zip(other.masses, first.masses, strict=True))
-        return first.subject_to(form for pair in pairs for form in equal(*pair))
+        return Polytope.intersection([part._polytope() for part in self._parts])
 
     @cached_property
     def _source(self) -> BeliefModel:

@@ -63,7 +63,7 @@ def _descend(
     exact = is_exact(gambles)
     prices = gambles[:, weights > 0].max(axis=1)
     sizes, sources = np.abs(prices), prices.copy()
-    start = _pmfs(minimise(-weights[None], True)) * weights
+    start = minimise(-weights[None], True).attaining * weights
     posteriors = np.repeat(start / (start.sum() or 1), len(gambles), axis=0)
     moving, steps = np.arange(len(gambles)), 0
     while len(moving):
@@ -74,7 +74,7 @@ def _descend(
         # At the price itself, rounding could hide a better pmf that gives the event a tiny probability. A trial just
         # below it either finds one or closes the bracket.
         trials = prices[moving] if exact else prices[moving] - BRACKET * sizes[moving]
-        joint = _pmfs(minimise((gambles[moving] - trials[:, None]) * weights, True)) * weights
+        joint = minimise((gambles[moving] - trials[:, None]) * weights, True).attaining * weights
         totals = joint.sum(axis=1)
         moving, trials, found = moving[totals > 0], trials[totals > 0], joint[totals > 0] / totals[totals > 0, None]
         terms = found * gambles[moving]
@@ -100,11 +100,6 @@ def secant(minimise: Minimiser, gamble: Array, likelihood: Numbers) -> list[Frac
         prices.append(prices[-1] - gains[-1] * (prices[-1] - prices[-2]) / (gains[-1] - gains[-2]))
         gains.append(gain(prices[-1]))
     return prices[1:]
-
-
-def _pmfs(minimum: Minimum) -> Array:
-    assert minimum.pmfs is not None
-    return minimum.pmfs
 
 
 def _unsettled() -> TooLargeError:

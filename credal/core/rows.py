@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from credal.core.numbers import TOLERANCE, Numbers, is_short, is_single
+from credal.core.numbers import Numbers, is_short, is_single, tolerance_of
 from credal.core.reading import read
 from credal.errors import TooLargeError
 from credal.solvers.arrays import ZERO, Array, common_denominator
@@ -213,10 +213,6 @@ class Rows(Cached):
         payoffs = self.payoffs
         return (payoffs.floats if payoffs.originals is None else payoffs.originals), self.bounds.stated.tolist()
 
-    def numbers_of(self, i: int) -> Numbers:
-        """The payoffs and the bound of one row."""
-        return Numbers.concatenate([self.payoffs[self.starts[i] : self.starts[i + 1]], self.bounds[i : i + 1]])
-
     @cached_property
     def tolerance(self) -> float:
         """Zero if every number is plain, and otherwise the largest tolerance of a row."""
@@ -231,8 +227,8 @@ class Rows(Cached):
         return np.asarray(test(self.bounds.floats) & (np.diff(failures) == 0))
 
     def tolerance_of(self, i: int) -> float:
-        numbers = self.numbers_of(i)
-        return numbers.tolerance and max(numbers.tolerance, TOLERANCE, numbers.rounding_of_sum(self.width))
+        payoffs = self.payoffs[self.starts[i] : self.starts[i + 1]]
+        return tolerance_of(Numbers.concatenate([payoffs, self.bounds[i : i + 1]]), self.width)
 
     @cached_property
     def partners(self) -> Array:

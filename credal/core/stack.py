@@ -18,9 +18,7 @@ from credal.solvers.arrays import Array, require_room, zeros
 from credal.solvers.caching import Cached, cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.progress import track
-from credal.solvers.threads import run_blocks
-
-BLOCK_ENTRIES = 2**16
+from credal.solvers.threads import run_in_cache
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -129,13 +127,6 @@ class _NoSuchInstance(CredalError, IndexError):
     pass
 
 
-def blocks(at: slice, count: int, entries_each: int) -> Iterator[slice]:
-    """Cut a slice of ``range(count)`` into pieces whose arrays stay in the processor's cache."""
-    start, stop, _ = at.indices(count)
-    length = 1 + BLOCK_ENTRIES // max(entries_each, 1)
-    return (slice(first, min(first + length, stop)) for first in range(start, stop, length))
-
-
 class PmfStack(ModelStack):
     """The convex hulls of the pmfs that the members of an ensemble predict."""
 
@@ -173,15 +164,14 @@ class PmfStack(ModelStack):
         values = np.empty((len(self), count))
         pmfs = np.empty((len(self), count, width)) if attain else None
 
-        def work(part: slice) -> None:
-            for at in blocks(part, len(self), points.shape[1] * count):
-                if gambles.ndim == 2:
-                    products = points[at].transpose(1, 0, 2) @ gambles.T
-                else:
-                    products = (points[at] @ gambles[at].transpose(0, 2, 1)).transpose(1, 0, 2)
-                values[at] = products.min(axis=0)
-                if pmfs is not None:
-                    pmfs[at] = np.take_along_axis(points[at], products.argmin(axis=0)[..., None], axis=1)
+        def work(at: slice) -> None:
+            if gambles.ndim == 2:
+                products = points[at].transpose(1, 0, 2) @ gambles.T
+            else:
+                products = (points[at] @ gambles[at].transpose(0, 2, 1)).transpose(1, 0, 2)
+            values[at] = products.min(axis=0)
+            if pmfs is not None:
+                pmfs[at] = np.take_along_axis(points[at], products.argmin(axis=0)[..., None], axis=1)
 
-        run_blocks(work, len(self), 1e-9 + 2e-10 * points.shape[1] * count * width)
+        run_in_cache(work, len(self), 1e-9 + 2e-10 * points.shape[1] * count * width, points.shape[1] * count)
         return Minimum(values, pmfs)

@@ -7,7 +7,7 @@ import numpy as np
 from credal.core.model import BeliefModel
 from credal.core.numbers import TOLERANCE, Numbers
 from credal.core.signs import expected_terms, staked_terms
-from credal.solvers.arrays import ACCURACY, ZERO, Array, common_denominator, is_exact, to_floats
+from credal.solvers.arrays import ACCURACY, ZERO, Array, as_integers, common_denominator, is_exact, to_floats
 from credal.solvers.caching import cached_property
 from credal.solvers.progress import slices
 
@@ -115,7 +115,7 @@ class Contest:
 
     @cached_property
     def _integers(self) -> Array:
-        return np.array(common_denominator(self.payoffs.exact.flat)[0], dtype=object).reshape(self.floats.shape)
+        return as_integers(self.payoffs.exact)[0]
 
     def _standing(self, pmf: Array) -> Array:
         """The exact rank of each option's expectation."""

@@ -42,10 +42,8 @@ class Game:
         entries = np.zeros((len(rows) + 1 + len(scaled), rows.width + 2))
         entries[: len(rows), :-2] = gains
         entries[len(rows)] = [*to_floats(self._totals), -1, -1]
-        entries[len(rows) + 1 :, :-2], entries[len(rows) + 1 :, -1] = (
-            -to_floats(scaled) @ to_floats(self._projection),
-            1,
-        )
+        entries[len(rows) + 1 :, :-2] = -to_floats(scaled) @ to_floats(self._projection)
+        entries[len(rows) + 1 :, -1] = 1
         sizes = np.abs(entries)
         sizes[: len(rows), :-2] = terms
         sizes[len(rows) + 1 :, :-2] = np.abs(to_floats(scaled)) @ to_floats(self._projection)
@@ -87,10 +85,8 @@ class Game:
             pmfs, mixtures = self._strategies(
                 details[:, : cone.width] * exactly.floats, details[:, cone.width : -cone.width] * cone.scales
             )
-            scaled, own = (
-                self._scaled(self._options),
-                np.zeros(pmfs.shape) if gambles is None else self._scaled(gambles),
-            )
+            scaled = self._scaled(self._options)
+            own = np.zeros(pmfs.shape) if gambles is None else self._scaled(gambles)
             gaps = (pmfs @ scaled.T).max(axis=1) - (pmfs * own).sum(axis=1)
             gaps -= ((mixtures @ scaled - own) @ self._pmfs).min(axis=1)
         if (doubted := ~((gaps <= GAP) & pmfs.any(axis=1) & mixtures.any(axis=1))).any():

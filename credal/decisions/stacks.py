@@ -15,7 +15,7 @@ from credal.core.numbers import TOLERANCE, Numbers, is_short, is_single
 from credal.core.reading import read_float
 from credal.core.stack import ModelStack, PmfStack
 from credal.decisions.criteria import Weights
-from credal.decisions.stacks_games import admissible, expectations, prize_of
+from credal.decisions.stacks_admissibility import admissible, expectations, prize_of
 from credal.models.intervals import IntervalStack
 from credal.models.parameters import is_single_precision
 from credal.solvers.arrays import ACCURACY, Array

@@ -16,7 +16,7 @@ from credal.exchangeability.lattice import Lattice, lattice, number_of_vectors
 from credal.solvers.arrays import Array, is_exact, require_short_range
 from credal.solvers.caching import cached_property
 from credal.solvers.progress import track
-from credal.symmetry.kernels import MOST_CHANCES, Kernel, Uniform
+from credal.symmetry.stages import MOST_CHANCES, Kernel, Uniform
 
 MOST_DRAWS = 10**6
 MOST_MATRIX_ENTRIES = 2**24
@@ -235,10 +235,8 @@ class Sample(Kernel):
         for j in range(self.target.draws):
             product = binomials[-1] * np.maximum(balls - j, 0)
             binomials.append(product // (j + 1) if exact else product / (j + 1))
-        table, pairs = (
-            np.array(binomials),
-            zip(self.target._lattice.vectors.T, self.source._lattice.vectors.T, strict=True),
-        )
+        table = np.array(binomials)
+        pairs = zip(self.target._lattice.vectors.T, self.source._lattice.vectors.T, strict=True)
         return np.asarray(math.prod(table[drawn[:, None], held] for drawn, held in pairs))
 
     @cached_property

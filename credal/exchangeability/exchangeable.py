@@ -6,7 +6,7 @@ import numpy as np
 
 from credal.core.derived import Mapped
 from credal.core.lower_prevision import LowerPrevision
-from credal.core.model import BeliefModel, Extension
+from credal.core.model import BeliefModel, Extension, require_extension, require_model
 from credal.core.report import Report
 from credal.core.results import Verdict
 from credal.core.space import Space
@@ -14,8 +14,8 @@ from credal.errors import CredalError, ZeroProbabilityError
 from credal.exchangeability.counts import CountSpace, Sample, Shuffle, tally, whole_number
 from credal.exchangeability.urns import sample_likelihood
 from credal.symmetry.invariance import is_strongly_invariant
-from credal.symmetry.kernels import Pushed
-from credal.symmetry.monoid import Monoid, require, require_model
+from credal.symmetry.monoid import Monoid, require
+from credal.symmetry.stages import Pushed
 
 
 class Exchangeable(Pushed):
@@ -131,8 +131,7 @@ class Exchangeable(Pushed):
         >>> print(laplace.observe(["H", "T", "H"]).next_draw().lower({"H"}))
         3/5
         """
-        if extension not in ("natural", "regular"):
-            raise CredalError(f"extension is 'natural' or 'regular', not {extension!r}.")
+        require_extension(extension)
         sample = tally(self.categories, data)
         if sum(sample) > self.draws:
             raise CredalError(

@@ -1,6 +1,5 @@
 """The imprecise Dirichlet-multinomial model."""
 
-import copy
 import math
 from fractions import Fraction
 from typing import Any
@@ -100,9 +99,7 @@ class IDMM(BeliefModel):
         return self._plus(tally(self.space, data))
 
     def _plus(self, sample: list[int]) -> "IDMM":
-        updated = copy.copy(self)
-        updated._observed = [old + new for old, new in zip(self._observed, sample, strict=True)]
-        return updated
+        return self._replace(_observed=[old + new for old, new in zip(self._observed, sample, strict=True)])
 
     def predict(self, draws: int) -> Exchangeable:
         """The model of the next draws together (Walley and Bernard, 1999). Ask its `counts` about gambles on counts.

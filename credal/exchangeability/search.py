@@ -312,10 +312,8 @@ def _star(cell: _Cell, grid: Lattice, centre: Array) -> tuple[Array, Array]:
     for j in used:
         form, weight = cell.form, centre[j]
         for i in set(used) - {j}:
-            form, weight = (
-                grid.along(form, i, j, subdivision(weight / (weight + centre[i]), grid.total)),
-                weight + centre[i],
-            )
+            form = grid.along(form, i, j, subdivision(weight / (weight + centre[i]), grid.total))
+            weight += centre[i]
         forms.append(form)
         corners.append(cell.corners.copy())
         corners[-1][j] = centre @ cell.corners

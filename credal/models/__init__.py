@@ -2,13 +2,13 @@
 
 from credal.core.stack import ModelStack
 from credal.models.combining import marginal_extension, mixture
-from credal.models.combining_products import strong_product
 from credal.models.convex import ConvexCredalSet
 from credal.models.cumulative import PBox, Possibility
 from credal.models.entropy import lower_entropy, upper_entropy
 from credal.models.intervals import ProbabilityIntervals
 from credal.models.lower_probability import LowerProbability
 from credal.models.neighbourhoods import LinearVacuous, PariMutuel, Precise, TotalVariation, Vacuous
+from credal.models.products import strong_product
 from credal.models.random_sets import BeliefFunction
 
 __all__ = [

@@ -10,8 +10,8 @@ import numpy as np
 from credal.core.numbers import Numbers, is_short
 from credal.core.rows import Rows
 from credal.errors import TooLargeError
-from credal.models.parameters import SHORT_UNIT, as_integers, differences, over, rounded
-from credal.solvers.arrays import Array
+from credal.models.parameters import SHORT_UNIT, differences
+from credal.solvers.arrays import Array, as_integers, over, rounded
 from credal.solvers.caching import Cached, cached_property
 from credal.solvers.progress import track
 

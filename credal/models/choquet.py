@@ -10,9 +10,8 @@ from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers
 from credal.core.rows import Rows
 from credal.models.capacities import Capacity
-from credal.models.parameters import as_integers, over, rounded
 from credal.solvers import hull
-from credal.solvers.arrays import Array, is_exact
+from credal.solvers.arrays import Array, as_integers, is_exact, over, rounded
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.filling import integrate, settle

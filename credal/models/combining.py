@@ -9,7 +9,7 @@ import numpy as np
 
 from credal.core.derived import Derived
 from credal.core.gambles import by_position, is_pandas
-from credal.core.model import BeliefModel
+from credal.core.model import BeliefModel, require_model
 from credal.core.numbers import Numbers
 from credal.core.pmfs import Pmfs
 from credal.core.polytope import Polytope, add, combine, equal
@@ -17,12 +17,9 @@ from credal.core.rows import MOST_DENSE, Rows
 from credal.core.space import Space
 from credal.core.stack import ModelStack
 from credal.errors import CredalError
-from credal.models.combining_products import require_model, strong_product
 from credal.solvers.arrays import Array
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
-
-__all__ = ["marginal_extension", "mixture", "strong_product"]
 
 MOST_NESTED = 16
 

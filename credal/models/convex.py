@@ -105,10 +105,8 @@ class ConvexCredalSet(BeliefModel):
         # Charnes and Cooper's substitution. With the likelihood in units of its upper prevision, the multiplier is one
         # at the pmf that expects the observation most.
         if (unit := -self._minimise(-weights[None]).values[0]) > RARE:
-            region, rare = (
-                self._set.normalised(self._costs(self._set, weights / unit)),
-                self._may_be_below(weights, RARE),
-            )
+            region = self._set.normalised(self._costs(self._set, weights / unit))
+            rare = self._may_be_below(weights, RARE)
 
             def work(block: slice) -> None:
                 for n in range(len(gambles))[block]:

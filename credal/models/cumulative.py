@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from credal.core.model import CHUNK_ENTRIES
-from credal.core.numbers import Numbers, show
+from credal.core.numbers import Numbers, show, tolerance_of
 from credal.core.polytope import ONE, Form, Polytope, combine, equal
 from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike
 from credal.errors import CredalError, SureLossError
-from credal.models.parameters import CLOSE, as_probabilities, differences, tolerance_of
+from credal.models.parameters import CLOSE, as_probabilities, differences
 from credal.models.random_sets import RandomSet
 from credal.solvers.arrays import ACCURACY, Array, sum_error
 from credal.solvers.caching import cached_property

@@ -9,7 +9,7 @@ import numpy as np
 from credal.core.constrained import Constrained
 from credal.core.gambles import as_gambles, entry_namer
 from credal.core.model import BeliefModel
-from credal.core.numbers import Numbers, is_short, show
+from credal.core.numbers import Numbers, is_short, show, tolerance_of
 from credal.core.pmfs import sums_to_one
 from credal.core.report import label_text
 from credal.core.results import Verdict
@@ -18,17 +18,10 @@ from credal.core.space import Space, SpaceLike, as_space
 from credal.core.stack import ModelStack
 from credal.errors import CredalError, SureLossError
 from credal.models.choquet import singleton_rows
-from credal.models.filling import Filled
-from credal.models.parameters import (
-    SHORT_UNIT,
-    as_integers,
-    as_probabilities,
-    in_unit_interval,
-    is_single_precision,
-    tolerance_of,
-)
+from credal.models.filled import Filled
+from credal.models.parameters import SHORT_UNIT, as_probabilities, in_unit_interval, is_single_precision
 from credal.solvers import compiler
-from credal.solvers.arrays import Array, sum_error, to_floats
+from credal.solvers.arrays import Array, as_integers, sum_error, to_floats
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.filling import Filling, doubt, float_error, integrate, settle

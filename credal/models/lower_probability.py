@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from credal.core.lower_prevision import LowerPrevision
-from credal.core.model import BeliefModel
-from credal.core.numbers import TOLERANCE, Numbers
+from credal.core.model import BeliefModel, require_model
+from credal.core.numbers import TOLERANCE, Numbers, tolerance_of
 from credal.core.report import Report, listing
 from credal.core.results import Verdict
 from credal.core.rows import Rows
@@ -17,7 +17,7 @@ from credal.core.space import Space, SpaceLike
 from credal.errors import CredalError, TooLargeError
 from credal.models.capacities import MOST_OUTCOMES, NOISE, Capacity, members, require_tabulable
 from credal.models.choquet import TwoMonotone
-from credal.models.parameters import by_event, tolerance_of
+from credal.models.parameters import by_event
 from credal.models.tabulated import Envelope, Tabulated
 from credal.solvers.arrays import Array, indicator, is_exact
 from credal.solvers.caching import cached_property
@@ -69,9 +69,7 @@ class LowerProbability(LowerPrevision):
         >>> model.lower([2, 1, 0]), LowerProbability.from_model(model).lower([2, 1, 0])
         (0.5, 0.25)
         """
-        if not isinstance(model, BeliefModel):
-            raise CredalError(f"from_model takes a belief model, not {type(model).__name__}.")
-        require_tabulable(model.space.size)
+        require_tabulable(require_model(model).space.size)
         result, closed = LowerProbability.__new__(LowerProbability), closed_form(model)
         BeliefModel.__init__(result, model.space, model.exact)
         result._given_events, result._is_2_monotone = None, closed is not None

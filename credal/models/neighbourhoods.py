@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from credal.core.gambles import as_event
+from credal.core.gambles import as_event, as_pmf
 from credal.core.numbers import Numbers
 from credal.core.pmfs import Pmfs
 from credal.core.polytope import ONE, Form, Polytope, combine, equal
@@ -12,11 +12,11 @@ from credal.core.rows import Rows
 from credal.core.space import SpaceLike
 from credal.errors import CredalError
 from credal.models.choquet import TwoMonotone, singleton_rows
-from credal.models.filling import Filled
-from credal.models.parameters import as_integers, as_parameter, as_pmf
+from credal.models.filled import Filled
+from credal.models.parameters import as_parameter
 from credal.models.random_sets import RandomSet
 from credal.solvers import compiler
-from credal.solvers.arrays import Array, to_float
+from credal.solvers.arrays import Array, as_integers, to_float
 from credal.solvers.cone import Minimum
 from credal.solvers.filling import Filling, float_error
 from credal.solvers.threads import run_blocks

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from credal.core.gambles import as_gamble, entry_namer
-from credal.core.numbers import TOLERANCE, Namer, Numbers, is_short, is_single, show
-from credal.core.pmfs import Pmfs
+from credal.core.numbers import Namer, Numbers, is_short, is_single, show, tolerance_of
 from credal.core.report import label_text
 from credal.core.space import Space
 from credal.errors import CredalError
-from credal.solvers.arrays import Array, common_denominator, to_floats, zeros
+from credal.solvers.arrays import Array, to_floats
 
 SHORT_UNIT = 10**6
 """Numbers that pass `is_short` are whole multiples of one over this."""
@@ -20,11 +19,6 @@ FEW = 64
 """So few numbers are read exactly at once."""
 CLOSE = 2.5e-6
 """Floats that differ by less than this share leave their difference with fewer than nine sure digits."""
-
-
-def as_pmf(space: Space, pmf: Any) -> Pmfs:
-    """One checked mass function."""
-    return Pmfs.checked(as_gamble(space, pmf, "pmf"), lambda _: "the pmf")
 
 
 def as_parameter(value: Any, name: str, most: int | None = 1) -> tuple[Fraction, float]:
@@ -61,11 +55,6 @@ def in_unit_interval(numbers: Numbers, name: Namer) -> Numbers:
     clipped = np.clip(floats, 0, 1)
     originals = None if numbers.originals is None else np.where(outside, clipped, numbers.originals)
     return Numbers(clipped, originals, numbers.carried)
-
-
-def tolerance_of(numbers: Numbers, width: int) -> float:
-    """Zero for plain numbers, and otherwise the rounding that sums of `width` of them carry."""
-    return numbers.tolerance and max(numbers.tolerance, TOLERANCE, numbers.rounding_of_sum(width))
 
 
 def is_single_precision(rows: Array) -> Array:
@@ -112,22 +101,3 @@ def by_event(space: Space, values: Any, noun: str) -> tuple[Array, Array, Number
 
 def _event_text(events: list[Any], at: tuple[int, ...]) -> str:
     return label_text(frozenset(events[at[0]])) if at else "some event"
-
-
-def as_integers(fractions: Array) -> tuple[Array, int]:
-    """An object array of numerators, and their common denominator."""
-    numerators, denominator = common_denominator(fractions.flat)
-    return np.array(numerators, dtype=object).reshape(fractions.shape), denominator
-
-
-def over(numerators: Array, denominator: int) -> Array:
-    """Integers divided by one integer, as fractions."""
-    fractions, used = zeros(numerators.shape, exact=True), numerators != 0
-    fractions[used] = [Fraction(numerator, denominator) for numerator in numerators[used].tolist()]
-    return fractions
-
-
-def rounded(numerators: Array, denominator: int) -> Array:
-    """Integers divided by one integer, as floats that are zero only for zero."""
-    floats = np.asarray(numerators / denominator, dtype=float)
-    return np.where((floats == 0) & (numerators != 0), np.where(numerators > 0, 5e-324, -5e-324), floats)

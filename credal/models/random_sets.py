@@ -13,9 +13,9 @@ from credal.core.space import SpaceLike
 from credal.errors import CredalError, TooLargeError
 from credal.models.capacities import Capacity, narrowed, require_tabulable, subset_sums
 from credal.models.choquet import TwoMonotone
-from credal.models.parameters import as_integers, by_event
+from credal.models.parameters import by_event
 from credal.solvers import compiler
-from credal.solvers.arrays import Array
+from credal.solvers.arrays import Array, as_integers
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.filling import integrate, least_mean

@@ -9,24 +9,18 @@ import numpy as np
 from credal.core.gambles import as_gambles
 from credal.core.space import Space
 from credal.errors import ZeroProbabilityError
-from credal.nonparametric.inputs import Updatable, as_draws, as_rng
+from credal.nonparametric.inputs import Prior, as_draws, as_rng
 from credal.nonparametric.weights import logarithm, plain
 from credal.solvers.arrays import Array
 from credal.solvers.caching import cached_property
 from credal.solvers.progress import track
 
 
-class CellPrior(Updatable, ABC):
+class CellPrior(Prior, ABC):
     """The joint law of the masses of the cells of a flow."""
 
-    _exact: bool
     _size: int
     """The number of cells."""
-
-    @property
-    def exact(self) -> bool:
-        """Whether answers are fractions rather than floats."""
-        return self._exact
 
     @abstractmethod
     def _expected(self) -> Array:

@@ -12,7 +12,7 @@ from credal.nonparametric.inputs import as_draws
 from credal.nonparametric.lifetimes import Lifetimes, distinct, later, merged
 from credal.solvers.arrays import Array
 from credal.solvers.caching import cached_property
-from credal.solvers.progress import track
+from credal.solvers.progress import slices
 from credal.solvers.threads import run_blocks
 
 _BLOCK = 2**14
@@ -95,7 +95,7 @@ class Curve:
     def _at(self, t: Array, quantity: Callable[[Array, Factors], Array]) -> Array:
         order = np.argsort(t) if (t[1:] < t[:-1]).any() else slice(None)
         ordered = t[order]
-        parts = [quantity(*self._leaves(ordered[block])) for block in _blocks(0, max(len(t), 1), 4 * _BLOCK)]
+        parts = [quantity(*self._leaves(ordered[block])) for block in _blocks(max(len(t), 1), 4 * _BLOCK)]
         values = np.empty(len(t), parts[0].dtype)
         values[order] = np.concatenate(parts)
         return values
@@ -132,13 +132,13 @@ class Curve:
         cuts = distinct(np.append(0, np.searchsorted(self._cuts, t) - 1))
         trunk = [
             piece
-            for block in _blocks(0, int(cuts[-1]), _BLOCK // 4)
+            for block in _blocks(int(cuts[-1]), _BLOCK // 4)
             for piece in transforms.pieces(lambda spans: self._rule(self._trunk(spans)), block, cuts)
         ]
 
         def log_moments(z: Array, chosen: Array) -> Iterator[tuple[slice, Array]]:
             ahead, ends, sums = iter(trunk), cuts[:1], np.zeros((1, len(z)))
-            for block in _blocks(0, len(chosen), _COMPLEX_BLOCK):
+            for block in _blocks(len(chosen), _COMPLEX_BLOCK):
                 cut, leaves = self._leaves(t[chosen[block]])
                 logs, done = leaves.log_moments(z), 0
                 while done < len(cut):
@@ -162,7 +162,7 @@ class Curve:
         ends = np.searchsorted(fine._cuts, t[order]) - 1
         for part in np.array_split(curves, 1 + len(curves) // 2**20):
             level = np.ones((len(part), 1))
-            for spans in _blocks(0, len(fine._cuts) - 1, min(1 + 2**20 // len(part), _BLOCK)):
+            for spans in _blocks(len(fine._cuts) - 1, min(1 + 2**20 // len(part), _BLOCK)):
                 levels = level * np.cumprod(self._rule(fine._trunk(spans)).draw(len(part), rng), axis=1)
                 reached = slice(*np.searchsorted(ends, [spans.start, spans.stop]))
                 part[:, order[reached]], level = levels[:, ends[reached] - spans.start], levels[:, -1:]
@@ -180,6 +180,5 @@ def _in_parallel(work: Callable[[slice], None], count: int) -> None:
     run_blocks(run, len(starts), 1e-7 * min(count, starts.step))
 
 
-def _blocks(start: int, stop: int, length: int) -> Iterator[slice]:
-    starts = range(start, stop, length)
-    return track((slice(i, min(i + length, stop)) for i in starts), len(starts), "Following the survival curve")
+def _blocks(count: int, length: int) -> Iterator[slice]:
+    return slices(count, length, "Following the survival curve")

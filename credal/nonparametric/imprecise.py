@@ -15,7 +15,7 @@ from credal.nonparametric.comparisons import Comparison, Sample
 from credal.nonparametric.curves import Curve, Spans
 from credal.nonparametric.factors import Betas
 from credal.nonparametric.flows import Flow, as_flow
-from credal.nonparametric.inputs import Updatable, as_any_points, as_level, as_positive, join_points, like
+from credal.nonparametric.inputs import Prior, as_any_points, as_level, as_positive, join_points, like
 from credal.nonparametric.lifetimes import Lifetimes, distinct, merged
 from credal.solvers.arrays import Array, zeros
 from credal.solvers.caching import cached_property
@@ -23,7 +23,7 @@ from credal.solvers.caching import cached_property
 MOST_EXACT_CENSORINGS = 2000
 
 
-class ImpreciseDirichletProcess(Updatable):
+class ImpreciseDirichletProcess(Prior):
     """All Dirichlet processes of strength `s`, whatever their base (Benavoli et al., 2015; Mangili et al., 2015).
 
     Parameters
@@ -44,11 +44,6 @@ class ImpreciseDirichletProcess(Updatable):
         self._strength, self._exact = as_positive(s, "s"), bool(exact)
         self._points, self._censored = np.zeros((0, 1)), np.zeros(0)
         """Points on the line are kept sorted."""
-
-    @property
-    def exact(self) -> bool:
-        """Whether answers are fractions rather than floats."""
-        return self._exact
 
     @property
     def s(self) -> Any:

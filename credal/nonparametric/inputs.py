@@ -1,10 +1,9 @@
 """Checks on what users give, and the immutable objects that hold it."""
 
-import copy
 from collections.abc import Iterable, Mapping, Set
 from fractions import Fraction
 from numbers import Number
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -17,15 +16,6 @@ from credal.solvers.caching import Cached
 
 MOST_SAMPLED = 2**27
 MOST_EXACT_OBSERVATIONS = 100_000
-
-
-class Updatable(Cached):
-    """An immutable object that is updated by copying."""
-
-    def _replace(self, **attributes: Any) -> Self:
-        updated = copy.copy(self)  # As in a pickle, cached properties are left behind.
-        vars(updated).update(attributes)
-        return updated
 
 
 def as_positive(value: Any, what: str) -> Fraction:
@@ -162,3 +152,14 @@ def join_points(first: Array, second: Array) -> Array:
 def like(values: Array, t: Array) -> Any:
     """Results in the shape of the times asked for: a number for a number."""
     return values.reshape(t.shape) if t.ndim else values.item()
+
+
+class Prior(Cached):
+    """An immutable prior that answers in either arithmetic."""
+
+    _exact: bool
+
+    @property
+    def exact(self) -> bool:
+        """Whether answers are fractions rather than floats."""
+        return self._exact

@@ -11,7 +11,7 @@ from credal.errors import TooLargeError
 from credal.nonparametric.bases import Base, require_supported
 from credal.nonparametric.cells import CellPrior
 from credal.nonparametric.flows import Flow
-from credal.nonparametric.inputs import MOST_SAMPLED, Updatable, as_draws, as_list, as_points, as_rng, join_points
+from credal.nonparametric.inputs import MOST_SAMPLED, Prior, as_draws, as_list, as_points, as_rng, join_points
 from credal.solvers.arrays import Array
 from credal.solvers.caching import cached_property
 from credal.solvers.progress import slices, track
@@ -20,16 +20,11 @@ Sampler: TypeAlias = Callable[[int, np.random.Generator], Array]
 """Draws rows of cell masses."""
 
 
-class RandomMeasure(Updatable, ABC):
+class RandomMeasure(Prior, ABC):
     """A random probability measure, given the points observed so far."""
 
     def __init__(self, base: Base, exact: bool) -> None:
         self._base, self._exact, self._points = base, bool(exact), as_points([], base.dim)
-
-    @property
-    def exact(self) -> bool:
-        """Whether answers are fractions rather than floats."""
-        return self._exact
 
     @abstractmethod
     def along(self, flow: Any) -> CellPrior:

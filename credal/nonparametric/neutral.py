@@ -12,11 +12,11 @@ from credal.nonparametric.bases import Product, as_base, is_discrete, require_su
 from credal.nonparametric.curves import Curve, Spans
 from credal.nonparametric.factors import Betas, Compound, Factors, GammaDeaths, GammaDrifts, GammaTies
 from credal.nonparametric.flows import Flow
-from credal.nonparametric.inputs import Updatable, as_level, as_positive, as_rng, like
+from credal.nonparametric.inputs import as_level, as_positive, as_rng, like
 from credal.nonparametric.lifetimes import Lifetimes, merged
 from credal.nonparametric.quadrature import slivers
 from credal.solvers.arrays import Array
-from credal.solvers.caching import cached_property
+from credal.solvers.caching import Cached, cached_property
 
 _FAINT = 1e-100
 """A Beta whose parameters sum to this or less is a coin toss between 0 and 1, to the last digit."""
@@ -24,7 +24,7 @@ _ENDLESS = 1e100
 _PRECISIONS = (1e-50, 1e50)
 
 
-class NeutralPrior(Updatable, ABC):
+class NeutralPrior(Cached, ABC):
     """A random survival curve whose logarithm has independent increments (Doksum, 1974)."""
 
     def __init__(self, base: Any) -> None:

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from credal.core.constrained import Constrained
-from credal.core.gambles import as_gamble
+from credal.core.gambles import as_pmf
 from credal.core.model import BeliefModel
-from credal.core.pmfs import Pmfs
 from credal.errors import CredalError
 from credal.plot.outline import allowed, crossing, outline
 from credal.plot.style import (
@@ -57,10 +56,7 @@ def triangle(
     space, pairs = named_models(models, 3)
     if not isinstance(points, Mapping | None):
         raise CredalError("give the points as a dict from names, such as {'uniform': [1/3, 1/3, 1/3]}.")
-    marked = {
-        name: Pmfs.checked(as_gamble(space, pmf, "pmf")[None], lambda _: "a point")
-        for name, pmf in (points or {}).items()
-    }
+    marked = {name: as_pmf(space, pmf, "a point")[None] for name, pmf in (points or {}).items()}
     lines = [_gains(model) if assessments else [] for _, model in pairs]
     shapes = [
         np.zeros((0, 3)) if gains and not model.avoids_partial_loss() else outline(model)

@@ -71,3 +71,24 @@ def common_denominator(fractions: Iterable[Fraction]) -> tuple[list[int], int]:
 def sum_error(terms: int) -> float:
     """Relative error bound of a float sum of products, with the five ulps by which reading moves a number."""
     return (terms + 14) * ROUNDOFF
+
+
+def as_integers(fractions: Array) -> tuple[Array, int]:
+    """An object array of numerators, and their common denominator."""
+    numerators, denominator = common_denominator(fractions.flat)
+    return np.array(numerators, dtype=object).reshape(fractions.shape), denominator
+
+
+def over(numerators: Array, denominator: int) -> Array:
+    """Integers divided by one integer, as fractions."""
+    fractions, used = zeros(numerators.shape, exact=True), numerators != 0
+    fractions[used] = [Fraction(numerator, denominator) for numerator in numerators[used].tolist()]
+    return fractions
+
+
+def rounded(numerators: Array, denominator: int | Array) -> Array:
+    """Integers divided by positive integers, as floats that are zero only for zero."""
+    floats = np.asarray(numerators / denominator, dtype=float)
+    lost = (floats == 0) & (numerators != 0)
+    floats[lost] = np.where(numerators[lost] > 0, 5e-324, -5e-324)
+    return floats

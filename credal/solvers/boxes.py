@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credal.solvers.arrays import ZERO, Array, common_denominator, is_exact, to_floats, zeros
+from credal.solvers.arrays import ZERO, Array, as_integers, is_exact, to_floats, zeros
 from credal.solvers.cone import FAINT, Cone, Minimum, dense_row
 from credal.solvers.filling import LEAST_ERROR, Filling, float_error, integrate, settle
 from credal.solvers.progress import track
@@ -94,8 +94,7 @@ def _as_box(cone: Cone) -> Box | None:
             side, bound = int(slope < 0), Fraction(-rest, slope)
             if (bound < bounds[side, j]) if side else (bound > bounds[side, j]):
                 bounds[side, j], rows[side, j], slopes[side, j] = bound, i, Fraction(slope, denominator)
-    numerators, unit = common_denominator(bounds.flat)
-    lower, upper = np.array(numerators, dtype=object).reshape(2, 1, -1)
+    (lower, upper), unit = as_integers(bounds[:, None])
     if (lower > upper).any() or not lower.sum() <= unit <= upper.sum():
         return None
     integers = Filling.between(lower, upper, np.array([unit], dtype=object), 0)

@@ -1,7 +1,8 @@
 """Caches on immutable objects."""
 
+import copy
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     from functools import cached_property as cached_property
@@ -16,6 +17,11 @@ else:
 
 class Cached:
     """An immutable object whose cached properties stay out of its pickles."""
+
+    def _replace(self, **attributes: Any) -> Self:
+        updated = copy.copy(self)  # As in a pickle, cached properties are left behind.
+        vars(updated).update(attributes)
+        return updated
 
     def __getstate__(self) -> dict[str, Any]:
         cls, cache = type(self), functools.cached_property

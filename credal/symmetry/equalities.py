@@ -4,7 +4,7 @@ import numpy as np
 
 from credal.core.model import BeliefModel
 from credal.core.space import Space
-from credal.symmetry.kernels import Pushed, Uniform
+from credal.symmetry.stages import Pushed, Uniform
 
 WIDE = 32
 

@@ -11,8 +11,8 @@ from credal.errors import SureLossError, TooLargeError
 from credal.solvers.progress import track
 from credal.symmetry.images import Image, Orbit, unlisted_images
 from credal.symmetry.invariance import checked, is_strongly_invariant, is_weakly_invariant
-from credal.symmetry.kernels import Pushed
 from credal.symmetry.monoid import Monoid
+from credal.symmetry.stages import Pushed
 
 MOST_ROWS = 50_000
 MOST_PAYOFFS = 10**7

@@ -9,7 +9,7 @@ import numpy as np
 
 from credal.core.derived import Updated
 from credal.core.geometry import Separator, extreme_pmfs, facets
-from credal.core.model import BeliefModel
+from credal.core.model import BeliefModel, require_model
 from credal.core.numbers import Numbers, present, show
 from credal.core.pmfs import Pmfs
 from credal.core.report import Report, Reported, label_text, listing
@@ -24,8 +24,8 @@ from credal.solvers.progress import track
 from credal.symmetry.automorphisms import is_symmetric
 from credal.symmetry.equalities import merged
 from credal.symmetry.images import Orbit, codes, pushed, sent_to_mixtures, unlisted_images
-from credal.symmetry.kernels import Pushed, Uniform
-from credal.symmetry.monoid import Monoid, require_model
+from credal.symmetry.monoid import Monoid
+from credal.symmetry.stages import Pushed, Uniform
 
 Failure: TypeAlias = tuple[Array, int] | None
 """A gamble and the number of a generator, if any pair refutes invariance."""

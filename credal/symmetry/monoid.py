@@ -8,14 +8,14 @@ import numpy as np
 from credal.core.derived import Mapped
 from credal.core.gambles import as_event, is_pandas
 from credal.core.lower_prevision import LowerPrevision
-from credal.core.model import BeliefModel
+from credal.core.model import BeliefModel, require_model
 from credal.core.report import Report, Reported, listing
 from credal.core.results import Verdict
 from credal.core.space import Space, SpaceLike, as_space
 from credal.errors import CredalError, SureLossError, TooLargeError
 from credal.solvers.arrays import Array
 from credal.solvers.caching import Cached, cached_property
-from credal.symmetry.kernels import Pushed, Uniform
+from credal.symmetry.stages import Pushed, Uniform
 
 MOST_ARROWS = 2**26
 
@@ -229,11 +229,6 @@ class Monoid(Cached, Reported):
 def require(verdict: Verdict) -> None:
     if not verdict:
         raise CredalError(f"{verdict.reason}\n{verdict.witness}", verdict.witness)
-
-
-def require_model(model: Any) -> None:
-    if not isinstance(model, BeliefModel):
-        raise CredalError(f"a belief model is needed here, not {type(model).__name__}.")
 
 
 def _renumber(components: Array, kept: Array) -> Array:

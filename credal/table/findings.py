@@ -51,13 +51,8 @@ class Findings(Reported):
         space = self.table.model.space
         report: Report = [f"Outcomes ({space.size:,}): {listing(map(label_text, space), 12)}"]
         if not self.verdict:
-            return [
-                *report,
-                self.verdict.reason.capitalize(),
-                "",
-                *self.verdict.witness._report(),
-                *self._slight_loss(),
-            ]
+            report += [self.verdict.reason.capitalize(), "", *self.verdict.witness._report()]
+            return [*report, *self._slight_loss()]
         count = len(self._loose)
         tightened = f"{count:,} bounds follow" if count > 1 else "1 bound follows"
         report.append(

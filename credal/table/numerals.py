@@ -82,9 +82,8 @@ class Numerals:
             return (int(mixed[2]) + _exactly(mixed[3])) * (-factor if mixed[1] == "-" else factor), 0.0
         text = self._with_point(text)
         value = _exactly(text)
-        return value if factor == 1 else value * factor, TOLERANCE if not self._strict and is_printed_float(
-            text
-        ) else 0.0
+        tolerance = TOLERANCE if not self._strict and is_printed_float(text) else 0.0
+        return value if factor == 1 else value * factor, tolerance
 
     def _with_point(self, text: str) -> str:
         if doubtful := _DOUBTFUL.fullmatch(text):

@@ -24,6 +24,7 @@ from credal.errors import SureLossError
 from credal.solvers.arrays import ZERO, Array, indicator, is_exact, zeros
 from credal.solvers.caching import Cached, cached_property
 from credal.solvers.cone import Infeasible, Minimum, generic_gamble, is_faint
+from credal.solvers.progress import slices
 from credal.symmetry.deferred import Deferred
 
 MOST_CHANCES = 2 * 10**6
@@ -150,13 +151,12 @@ class Pushed(Derived):
         self._kernel, self._layered = kernel, source._layered
 
     def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
-        length = 1 + CHUNK_ENTRIES // self._source.space.size
-        starts = range(0, max(len(gambles), 1), length)
-        parts = [self._source._minimise(self._kernel.pull(gambles[at : at + length]), attain) for at in starts]
+        chunks = slices(max(len(gambles), 1), 1 + CHUNK_ENTRIES // self._source.space.size)
+        parts = [self._source._minimise(self._kernel.pull(gambles[at]), attain) for at in chunks]
         values = np.concatenate([part.values for part in parts])
         if not attain:
             return Minimum(values)
-        return Minimum(values, np.vstack([self._kernel.push(np.asarray(part.pmfs)) for part in parts]))
+        return Minimum(values, np.vstack([self._kernel.push(part.attaining) for part in parts]))
 
     def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
         pulled = self._kernel.pulled(likelihood)

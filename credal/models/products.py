@@ -9,7 +9,7 @@ import numpy as np
 
 from credal.core.derived import Derived
 from credal.core.geometry import extreme_pmfs
-from credal.core.model import CHUNK_ENTRIES, BeliefModel
+from credal.core.model import CHUNK_ENTRIES, BeliefModel, require_model
 from credal.core.numbers import Numbers
 from credal.core.pmfs import Pmfs
 from credal.core.polytope import Polytope
@@ -47,12 +47,6 @@ def strong_product(**models: BeliefModel) -> BeliefModel:
         raise CredalError("a strong product needs a factor, as in strong_product(weather=model, traffic=other).")
     spaces = {name: require_model(model, f"the factor {name}").space for name, model in models.items()}
     return StrongProduct(Space.product(**spaces), *models.values())
-
-
-def require_model(model: Any, title: str) -> BeliefModel:
-    if not isinstance(model, BeliefModel):
-        raise CredalError(f"{title} must be a belief model, such as a CredalSet, not {type(model).__name__}.")
-    return model
 
 
 class StrongProduct(Derived):
