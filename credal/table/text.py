@@ -14,7 +14,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 
 def decode(data: bytes, source: str, encoding: str) -> str:
     """Text in the encoding of its byte-order mark, or else in the one stated. Nothing is guessed."""
-    import webencodings  # type: ignore[import-untyped]
+    import webencodings
 
     try:
         return str(webencodings.decode(data, encoding, errors="strict")[0])
