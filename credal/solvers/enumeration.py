@@ -133,7 +133,8 @@ class _Description:
         old = np.vstack([self.incidence[kept], self.incidence[inner] & self.incidence[outer]])
         incidence = np.column_stack([old, np.append(signs[kept] == 0, np.ones(len(new), bool))])
         if not len(inside):
-            self.dimension = _dimension(incidence)
+            # A face of a simplicial cone is simplicial.
+            self.dimension = len(incidence) if len(signs) == self.dimension else _dimension(incidence)
         # Only facets matter for adjacency, and a facet holds at least dimension - 1 rays, but not all.
         counts = incidence.sum(axis=0)
         self.incidence = incidence[:, (counts >= self.dimension - 1) & (counts < len(incidence))]
