@@ -18,6 +18,8 @@ from credal.solvers.arrays import Array, zeros
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Infeasible, generic_gamble
 
+MOST_PARTS = 100_000
+
 
 class Pooled(AsLowerPrevision):
     """What ``a & b`` gives. Parts that have no rows of their own enter through auxiliary variables, not facets."""
@@ -27,6 +29,8 @@ class Pooled(AsLowerPrevision):
         self._parts: list[BeliefModel] = [
             part for model in (first, second) for part in (model._parts if isinstance(model, Pooled) else [model])
         ]
+        if len(self._parts) > MOST_PARTS:
+            raise TooLargeError(f"at most {MOST_PARTS:,} models can be pooled. List their assessments in one instead.")
         BeliefModel.__init__(self, first.space, first.exact or second.exact)
         self._rest_on(self._parts)
         for part in self._parts:

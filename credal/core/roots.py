@@ -42,9 +42,9 @@ def newton(
         _nesting.reset(outer)
     if is_exact(gambles) or not rational:
         return Minimum(prices, posteriors)
-    # A pmf found at a much larger price is accurate only on that scale, so check that the root lies no higher.
+    # A pmf is accurate only for the price at which it was found, so check that the root lies no higher.
     sizes = np.einsum("ij,ij->i", np.abs(gambles), posteriors)
-    doubtful = np.flatnonzero(np.abs(sources) > 8 * sizes)
+    doubtful = np.flatnonzero(prices < sources)
     if is_faint(likelihood.floats):
         doubtful = np.arange(len(gambles))
     elif len(doubtful):

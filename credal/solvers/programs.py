@@ -55,12 +55,12 @@ def minimise(cone: Cone, gambles: Array, weights: Weights | None = None, attain:
 
     least = 1.0 if weights is None else _least_weight(cone, floats)
     results, details, all_certain = propose(cone, gambles, floats, attain, compiled, least)
-    minimum = Minimum(results[:, 0])
+    minimum, masses = Minimum(results[:, 0]), None
     if attain:
         masses, stakes = details[:, : cone.width], details[:, cone.width : -cone.width]
         minimum = Minimum(results[:, 0], masses * floats, stakes * cone.scales)
     if not all_certain:
-        doubtful = np.flatnonzero(~within_allowance(cone, gambles, floats, results[:, 0], results[:, 1]))
+        doubtful = np.flatnonzero(~within_allowance(cone, gambles, floats, results, masses))
         _redo(cone, gambles, weights, doubtful, minimum, compiled)
     return minimum
 

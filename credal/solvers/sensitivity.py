@@ -29,8 +29,9 @@ class Sensitivity(NamedTuple):
     centre: Array | None = None
 
 
-def within_allowance(cone: Cone, gambles: Array, weights: Array, values: Array, allowances: Array) -> Array:
-    """Which values are certified. Raises `Infeasible` if the cone turns out to be empty."""
+def within_allowance(cone: Cone, gambles: Array, weights: Array, results: Array, masses: Array | None) -> Array:
+    """Which results are certified, with their `masses` if given. Raises `Infeasible` if the cone is empty."""
+    values, allowances = results.T
     certified = np.isinf(allowances)
     if not (allowances[~certified] > 100).any():
         return np.asarray(certified)
@@ -43,7 +44,12 @@ def within_allowance(cone: Cone, gambles: Array, weights: Array, values: Array, 
         # The allowance reckons with a move in the worst direction, and a move towards the centre may cost far less.
         gains = (gambles[rest] - values[rest, None]) * weights
         costs = np.abs(gains @ centre) + sum_error(cone.width) * (np.abs(gains) @ centre)
-        certified[rest] = allowances[rest] * np.abs(gains).max(axis=1) >= factor * costs
+        spreads = np.abs(gains).max(axis=1)
+        if masses is not None:
+            # A point can have the right value and still lie far from a thin cone.
+            points = masses[rest] / masses[rest].sum(axis=1, keepdims=True)
+            costs = np.maximum(costs, spreads * np.abs(points - centre).sum(axis=1))
+        certified[rest] = allowances[rest] * spreads >= factor * costs
     return np.asarray(certified)
 
 

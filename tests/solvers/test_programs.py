@@ -14,7 +14,7 @@ from credal import E, Pr
 from credal.solvers import compiler, programs
 
 # Each of these once defeated a certificate or a root-finder.
-KNOWN_HARD = [369, 547, 558, 750, 1166, 2250, 2592, 2615, 3211, 3403, 218024]
+KNOWN_HARD = [369, 547, 558, 750, 1166, 2250, 2592, 2615, 3211, 3403, 73413, 218024]
 
 
 def envelope(seed, outcomes, assessments, members):
