@@ -47,7 +47,8 @@ def agree(ours, theirs, tolerance):
 
 def duration(seconds):
     scale, unit = next((scale, unit) for scale, unit in ((1, "s"), (1e-3, "ms"), (0, "µs")) if seconds >= scale)
-    return f"{seconds / (scale or 1e-6):.3g} {unit}"
+    value = seconds / (scale or 1e-6)
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
 
 
 def measure(job):

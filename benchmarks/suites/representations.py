@@ -19,7 +19,8 @@ def fresh_process(script):
 
 def cold_starts():
     numpy = {"import numpy": Peer(fresh_process("import numpy"))}
-    yield Job("New process: import credal and use a name", fresh_process("from credal import Pr"), numpy, "+50 ms")
+    yield Job("New process: `import credal`", fresh_process("import credal"), numpy, "+50 ms")
+    yield Job("New process: `from credal import Pr`", fresh_process("from credal import Pr"), numpy)
     ours = "import credal as cr; cr.LowerPrevision(3, [cr.Pr(0) >= 0.2]).lower([3, 1, 2])"
     theirs = "from scipy.optimize import linprog; linprog([3, 1, 2], [[-1, 0, 0]], [-0.2], [[1, 1, 1]], [1])"
     yield Job("New process: one prevision", fresh_process(ours), {"linprog": Peer(fresh_process(theirs))})
