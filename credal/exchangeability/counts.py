@@ -74,10 +74,13 @@ def _holds_counts(categories: Space, series: Any) -> bool:
     index = series.index
     if series.dtype.kind not in "iuf" or not index.is_unique or not all(label in categories for label in index):
         return False
-    if not len(index) or type(index).__name__ == "RangeIndex":
+    if series.name == "count" or not len(index):
         return bool(series.name == "count")
-    if series.name == "count" or not all(value in categories for value in series):
-        return True
+    strangers, positional = [value for value in series if value not in categories], type(index).__name__ == "RangeIndex"
+    if strangers and positional:
+        raise CredalError(f"{strangers[0]!r} is not an outcome. If the Series holds counts, pass its .to_dict().")
+    if strangers or positional:
+        return not positional
     if index.name is not None or list(index) == list(categories):
         raise CredalError(
             "both the values and the index of this Series are categories. Give series.tolist() if it holds "

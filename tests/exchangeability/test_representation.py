@@ -176,7 +176,7 @@ def test_data_in_every_form():
     for data in numbers, numbers.value_counts(), numbers.to_numpy(), numbers.set_axis([2, 0, 1]):
         assert cr.IDMM(3).observe(data).observed == {0: 1, 1: 2, 2: 0}
     assert model.observe(series.to_frame()).observed == {"H": 2, "T": 1, "E": 0}
-    assert cr.IDMM(2).observe(pd.Series({0: 1, 1: 5})).observed == {0: 1, 1: 5}
+    assert cr.IDMM(3).observe(pd.Series({0: 1, 2: 2, 1: 5})).observed == {0: 1, 1: 5, 2: 2}
     frame = pd.DataFrame({"b": [0, 1], "a": [1, 1]})
     assert list(cr.IDMM(cr.Space.product(a=2, b=2)).observe(frame).observed.values()) == [0, 0, 1, 1]
 
@@ -186,6 +186,7 @@ def test_data_in_every_form():
     [
         (lambda: cr.IDMM(["heads", "tails"]).observe(["head"]), "Did you mean 'heads'"),
         (lambda: cr.IDMM(2).observe(pd.Series([0, None])), "nan is not an outcome"),
+        (lambda: cr.IDMM(2).observe(pd.Series([1, 5])), "5 is not an outcome.*to_dict"),
         (lambda: ignorant(2, 3).observe({0: -1}), "count of 0 must be a whole number"),
         (lambda: ignorant(2, 3).observe({0: 1.5}), "whole number"),
         (lambda: ignorant(2, 3).observe({0, 1}), "sequence"),
