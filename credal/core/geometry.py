@@ -45,12 +45,11 @@ def _by_previsions(model: BeliefModel) -> Pmfs:
     while len(gambles):
         points = np.vstack([points, model._minimise(gambles, attain=True).attaining])
         pmfs = _extreme(Pmfs(Numbers.derived(points, model._tolerance)))
-        if len(pmfs) > MOST_PROJECTED:
+        if len(pmfs) > MOST_PROJECTED or len(rows := _facets_of(pmfs)) > 2 * MOST_PROJECTED:
             raise TooLargeError(
-                f"this model's credal set has more than the limit of {MOST_PROJECTED:,} vertices for a derived model. "
+                f"listing a derived model stops at {MOST_PROJECTED:,} vertices or {2 * MOST_PROJECTED:,} facets. "
                 "Ask it for lower, upper or explain instead: they list nothing."
             )
-        rows = _facets_of(pmfs)
         gambles, points = rows[~accepts(model, rows)].exact_gains()[:MOST_PROJECTED], pmfs.exact
     return pmfs
 
