@@ -66,7 +66,7 @@ class Constrained(BeliefModel):
 
     def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
         cone = self._sound_rows.cone
-        if cone.width <= boxes.WIDE or not cone.height or not boxes.box_for(cone, 1):
+        if cone.width <= boxes.WIDE or not boxes.box_for(cone, 1):
             return programs.minimise(cone, gambles, as_weights(likelihood), attain)
         minimum = super()._minimise_given(gambles, likelihood)
         if not attain:

@@ -27,12 +27,9 @@ class Box(NamedTuple):
 
     def minimise(self, gambles: Array, attain: bool) -> Minimum:
         if is_exact(gambles):
-            return self._with_stakes(gambles, self._in_integers(gambles)) if attain else self._in_integers(gambles)
-        rough = Minimum(self.floats.least(gambles))
-        if attain:
-            values, pmfs, _ = self.floats.minimise(gambles[None], True)
-            rough = Minimum(values[0], np.asarray(pmfs)[0])
-        minimum = settle(rough, lambda doubtful: self._in_integers(gambles[doubtful]))
+            minimum = self._in_integers(gambles)
+        else:
+            minimum = settle(self._in_floats(gambles, attain), lambda doubtful: self._in_integers(gambles[doubtful]))
         return self._with_stakes(gambles, minimum) if attain else minimum
 
     def attained(self) -> Array:
@@ -40,6 +37,13 @@ class Box(NamedTuple):
         widths, budget = self.integers.widths[0], self.integers.budget[0]
         reached = np.array([widths.sum() - widths >= budget, widths <= budget])
         return np.isin(np.arange(self.height), self.rows[reached])
+
+    def _in_floats(self, gambles: Array, attain: bool) -> Minimum:
+        """With NaN for the values that rounding leaves in doubt."""
+        if not attain:
+            return Minimum(self.floats.least(gambles))
+        minimum = self.floats.minimise(gambles[None], True)
+        return Minimum(minimum.values[0], minimum.attaining[0])
 
     def _in_integers(self, gambles: Array) -> Minimum:
         """With masses worked out exactly, and then put in the arithmetic of the gambles."""
@@ -74,7 +78,7 @@ def box_for(cone: Cone, count: int) -> Box | None:
     """The cone as a box, if it is one that holds a pmf, and once the programs asked of it pay for reading its rows."""
     size = cone.height * cone.width
     seconds = count * (3e-7 + 4e-9 * size)
-    if cone.width <= WIDE and seconds < LEAST_SECONDS:
+    if not cone.height or (cone.width <= WIDE and seconds < LEAST_SECONDS):
         return None
     if "box" not in cone.memo:
         cone.memo["seconds"] = cone.memo.get("seconds", 0.0) + seconds

@@ -123,6 +123,14 @@ class Cone:
         return np.asarray(np.maximum(ratios.max(axis=0) / self.width, 1))
 
     @cached_property
+    def longest_sum(self) -> int:
+        """The most terms in a sum along a row or column, as far as its rounding error goes."""
+        if not self.is_sparse:
+            return int(self.width)
+        # numpy adds the masses pairwise, which errs no more than a plain sum of 40 terms.
+        return 40 + int(max(np.diff(self.entries.indptr).max(), np.bincount(self.entries.indices).max(initial=0)))
+
+    @cached_property
     def matrix(self) -> Array:
         """The scaled rows as a dense matrix."""
         return np.ascontiguousarray(dense(self.entries) - self.offsets[:, None])

@@ -90,14 +90,9 @@ def _evidence(
     near = np.flatnonzero((slacks < NEAR * masses.sum()) | (duals >= 0))
     charges = stakes @ cone.entries - (stakes * cone.offsets).sum()
     charge_terms = stakes @ cone.sizes + stakes @ cone.offset_sizes
-    # numpy adds the masses pairwise, which errs no more than a plain sum of 40 terms.
-    longest = (
-        40 + max(np.diff(cone.entries.indptr).max(), np.bincount(cone.entries.indices).max(initial=0))
-        if cone.is_sparse
-        else cone.width
-    )
+    longest = cone.longest_sum
     evidence = Evidence(
-        support, masses[support], slacks[near], terms[near], duals[near], charges, charge_terms, int(longest)
+        support, masses[support], slacks[near], terms[near], duals[near], charges, charge_terms, longest
     )
     residuals = np.abs(slacks[tight]) + sum_error(min(len(support), longest)) * terms[tight]
     return evidence, len(support), len(near), _drift(cone, masses, support, tight, residuals)

@@ -82,7 +82,7 @@ def support(cone: Cone) -> Array:
 def attained(cone: Cone) -> Array:
     """Rows that floats prove to be exactly zero at some point of the cone: those of a basis that is not degenerate."""
     found, pending, length = np.zeros(cone.height, bool), np.ones(cone.height, bool), 16
-    if cone.height and (box := boxes.box_for(cone, 1)):
+    if box := boxes.box_for(cone, 1):
         return box.attained()
     if cone.is_faint or not use_compiled(cone, cone.height // 4):
         return found
@@ -100,7 +100,7 @@ def _least_weight(cone: Cone, weights: Array) -> float:
     """The lower prevision of the weights, remembered for the last ones."""
     key, remembered = weights.tobytes(), cone.memo.get("least weight")
     if remembered is None or remembered[0] != key:
-        least = weights.min() if weights.min() > 0.1 else minimise(cone, weights[None].copy()).values[0]
+        least = weights.min() if weights.min() > 0.1 else minimise(cone, weights[None]).values[0]
         cone.memo["least weight"] = remembered = key, float(least)
     return float(remembered[1])
 
