@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.optimize import linprog
 
 import credal as cr
 from credal.solvers import boxes
@@ -52,3 +53,14 @@ def test_a_sparse_box_agrees_with_the_closed_form():
     np.testing.assert_allclose(model.lower(gambles), expected, rtol=1e-10)
     assert model._rows.cone.is_sparse
     assert model._rows.cone.memo["box"] is not None
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_bound_of_a_box_is_attained_when_linprog_reaches_it(seed):
+    rng = np.random.default_rng(seed)
+    centre = rng.multinomial(40, np.full(5, 0.2))
+    lower, upper = np.maximum(centre - rng.integers(0, 7, 5), 1), centre + rng.integers(1, 20, 5) ** (seed % 2)
+    rows, bounds = np.vstack([np.eye(5), -np.eye(5)]), np.append(lower, -upper) / 40
+    box = boxes.box_for(cr.LowerPrevision(5, [cr.E(rows) >= bounds])._rows.cone, 10**6)
+    least = [linprog(row, -rows, -bounds, np.ones((1, 5)), [1]).fun for row in rows]
+    assert list(box.attained()) == list(np.isclose(least, bounds))
