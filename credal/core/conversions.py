@@ -54,7 +54,12 @@ class View(BeliefModel):
         return self._source._minimise_given(gambles, likelihood, attain)
 
     def _stated_rows(self) -> Rows | None:
-        rows = self._source._stated_rows()
+        return self._viewed_rows(self._source._stated_rows())
+
+    def _tight_rows(self) -> Rows | None:
+        return self._viewed_rows(self._source._tight_rows())
+
+    def _viewed_rows(self, rows: Rows | None) -> Rows | None:
         return rows if rows is None or self._layered else rows.unconditional()
 
     def _stated_pmfs(self) -> Pmfs | None:
@@ -91,6 +96,7 @@ class RowView(View, Constrained):
     @cached_property
     def _rows(self) -> Rows:
         rows = self._stated_rows()
+        rows = self._tight_rows() if rows is None else rows
         return _layered_facets(self) if rows is None else rows
 
     @cached_property

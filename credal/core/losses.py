@@ -69,7 +69,7 @@ def readings(rows: Rows) -> Iterator[Rows]:
     """The rows as read; then with those that hold a rounded number widened; then with all widened."""
     yield rows
     if rows.tolerance:
-        own = np.array([rows.tolerance_of(i) for i in range(len(rows))])
+        own = rows.tolerances
         yield replace(rows, widening=own)
         if not own.all():
             yield replace(rows, widening=np.where(own > 0, own, own.max()))

@@ -95,6 +95,10 @@ class BeliefModel(Cached, Reported, ABC):
         """Rows that define the model, if it has few."""
         return None
 
+    def _tight_rows(self) -> Rows | None:
+        """Coherent rows that define the model, if it can list them sooner than by way of its vertices."""
+        return None
+
     def _stated_pmfs(self) -> Pmfs | None:
         """Pmfs whose convex hull is the credal set, if it has few."""
         return None

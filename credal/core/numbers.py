@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from credal.core.reading import LARGEST, as_number, read, read_float
 from credal.errors import CredalError
 from credal.solvers.arrays import Array, is_exact, require_short_range, to_float, to_floats
 from credal.solvers.caching import Cached, cached_property
+from credal.solvers.progress import slices
 
 TOLERANCE = 2.0**-40
 """The relative error that a rounded number is taken to carry."""
@@ -115,16 +117,24 @@ class Numbers(Cached):
 
     def _holds_rounded(self) -> bool:
         if self.originals is not None:
-            return any(isinstance(x, float) and read_float(x)[1] for x in self.originals.flat)
+            return any(map(is_rounded, self.originals.flat))
         # Among computed numbers, one of the first few is nearly always rounded.
-        blocks = (self.floats.flat[:16], self.floats)
-        return any(read_float(x)[1] for block in blocks for x in block[~is_short(block)])
+        blocks = (self.floats.flat[at] for at in chain([slice(16)], slices(self.floats.size, 2**20)))
+        return any(is_rounded(x) for block in blocks for x in block[~is_short(block)])
 
     def rounding_of_sum(self, count: int) -> float:
         """How far from one these numbers may sum, if they are a pmf on `count` outcomes computed in floats."""
-        return (min(count, 1024) + 8) * (
-            2.0**-23 if is_single(self.floats).all() and self._holds_rounded() else 2.0**-52
-        )
+        return sum_rounding(count, single=bool(is_single(self.floats).all()) and self._holds_rounded())
+
+
+def sum_rounding(count: int, single: bool) -> float:
+    """How far from one a pmf on `count` outcomes may sum, if computed in single or in double precision."""
+    return (min(count, 1024) + 8) * (2.0**-23 if single else 2.0**-52)
+
+
+def is_rounded(number: Any) -> bool:
+    """Whether a checked number is a float that looks like the result of rounding."""
+    return isinstance(number, float) and read_float(number)[1]
 
 
 def is_short(floats: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from credal.core.numbers import Numbers, is_single, show
+from credal.core.numbers import Numbers, is_single, show, sum_rounding
 from credal.errors import CredalError
 from credal.solvers.arrays import ZERO, Array, common_denominator, rounded, sum_error, to_floats, zeros
 from credal.solvers.caching import cached_property
@@ -36,9 +36,9 @@ class Pmfs(Numbers):
         if rows.floats.min(initial=0) < 0:
             n, j = np.argwhere(rows.floats < 0)[0]
             raise CredalError(f"{what(n)} has the negative mass {rows.stated[n, j]} at position {j}.")
-        misses, count = np.abs(_sums(rows.floats) - 1), min(width, 1024) + 8
-        doubtful = (misses > count * 2.0**-53) | (rows.originals is not None)
-        if rows.originals is None and (single := doubtful & (misses < count * 2.0**-24)).any():
+        misses = 2 * np.abs(_sums(rows.floats) - 1)  # Doubled, because this sum is rounded too.
+        doubtful = (misses > sum_rounding(width, single=False)) | (rows.originals is not None)
+        if rows.originals is None and (single := doubtful & (misses < sum_rounding(width, single=True))).any():
             # A long decimal among single-precision floats was computed in single precision.
             single &= ~np.einsum("ij->i", ~is_single(rows.floats))
             for column in rows.floats.T:

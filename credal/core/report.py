@@ -16,7 +16,9 @@ def label_text(label: Any) -> str:
         return f"({', '.join(map(label_text, label))})"
     if isinstance(label, frozenset):
         return "{" + ", ".join(sorted(map(label_text, label))) + "}"
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(label))
+    if (text := str(label)).isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def listing(texts: Iterable[str], most: int = 8) -> str:

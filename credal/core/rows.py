@@ -4,17 +4,19 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from credal.core.numbers import Numbers, is_short, is_single, tolerance_of
+from credal.core.numbers import TOLERANCE, Numbers, is_rounded, is_short, is_single, sum_rounding
 from credal.core.reading import read
 from credal.errors import TooLargeError
 from credal.solvers.arrays import ZERO, Array, common_denominator
 from credal.solvers.caching import Cached, cached_property
 from credal.solvers.cone import SMALLEST_SIZE, Cone, SparseRow, dense_row
 from credal.solvers.enumeration import Halfspace
+from credal.solvers.progress import slices
 
 MOST_DENSE = 10**8
 SPARSE_FROM = 10**6
@@ -100,7 +102,7 @@ class Rows(Cached):
 
     def __getitem__(self, which: Any) -> "Rows":
         """The rows chosen by a slice, a mask or a list of numbers."""
-        lengths = np.diff(self.starts)[which]
+        lengths = self.starts[1:][which] - self.starts[:-1][which]
         starts = np.concatenate([[0], lengths.cumsum()])
         entries = np.repeat(self.starts[:-1][which] - starts[:-1], lengths) + np.arange(starts[-1])
         return Rows(
@@ -218,17 +220,31 @@ class Rows(Cached):
         """Zero if every number is plain, and otherwise the largest tolerance of a row."""
         if not (self.bounds.tolerance or self.payoffs.tolerance):
             return 0.0
-        single = self._rows_where_all(is_single) & ~self._rows_where_all(is_short)
-        found = max((self.tolerance_of(i) for i in np.flatnonzero(single)[:100]), default=0.0)
+        single = np.flatnonzero(self._rows_where_all(is_single) & ~self._rows_where_all(is_short))[:100]
+        found = float(self[single].tolerances.max()) if len(single) else 0.0
         return max(found, self.bounds.tolerance, self.payoffs.tolerance)
 
+    @cached_property
+    def tolerances(self) -> Array:
+        """For each row, zero if its numbers are plain, and otherwise the relative error that they carry."""
+        found, (payoffs, bounds) = np.zeros(len(self)), self._stated
+        for i in np.flatnonzero(~self._rows_where_all(is_short)).tolist():
+            if any(map(is_rounded, chain([bounds[i]], payoffs[self.starts[i] : self.starts[i + 1]]))):
+                found[i] = TOLERANCE
+        found[(found > 0) & self._rows_where_all(is_single)] = sum_rounding(self.width, single=True)
+        for lines, carried in ((self.lines, self.payoffs.carried), (np.arange(len(self)), self.bounds.carried)):
+            if carried is not None:
+                np.maximum.at(found, lines, np.where(carried > 0, np.maximum(carried, TOLERANCE), 0))
+        return found
+
     def _rows_where_all(self, test: Any) -> Array:
-        failures = np.concatenate([[0], np.cumsum(~test(self.payoffs.floats))])[self.starts]
-        return np.asarray(test(self.bounds.floats) & (np.diff(failures) == 0))
+        passed = test(self.bounds.floats)
+        for at in slices(len(self.payoffs) if passed.any() else 0, 2**20):
+            passed[self.lines[at][~test(self.payoffs.floats[at])]] = False
+        return np.asarray(passed)
 
     def tolerance_of(self, i: int) -> float:
-        payoffs = self.payoffs[self.starts[i] : self.starts[i + 1]]
-        return tolerance_of(Numbers.concatenate([payoffs, self.bounds[i : i + 1]]), self.width)
+        return float(self.tolerances[i])
 
     @cached_property
     def partners(self) -> Array:
@@ -287,7 +303,7 @@ class Rows(Cached):
             row, denominator = self.exact_row(i)
             largest = max(map(abs, row)) or 1
             sizes = np.array([abs(entry) / largest for entry in row])
-            if self.tolerance_of(i):
+            if self.tolerances[i]:
                 sizes = terms[i] / max(largest / denominator, terms[i].max() * 1e-100, 1e-300)
             halfspaces.append(Halfspace(row, self.tolerance * sizes))
         return halfspaces
