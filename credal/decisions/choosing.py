@@ -1,38 +1,20 @@
 """Choosing among options: the public functions."""
 
-from fractions import Fraction
-from typing import Any, Literal, NamedTuple, get_args, overload
+from typing import Any, overload
 
 import numpy as np
 
 from credal.core.model import BeliefModel
-from credal.core.numbers import Numbers, present, show
+from credal.core.numbers import present
 from credal.core.stack import ModelStack
-from credal.decisions import criteria, mixtures, pointwise, stacks
+from credal.decisions import mixtures, pointwise, stacks
 from credal.decisions.contest import Contest
+from credal.decisions.judging import Criterion, Rule, judge
 from credal.decisions.options import as_options
-from credal.decisions.reasons import Reasons, alone
+from credal.decisions.reasons import Reasons
 from credal.decisions.results import Choice, MaximinMixture
 from credal.errors import CredalError
-from credal.solvers.arrays import Array, require_room, zeros
-from credal.solvers.progress import track
-
-Criterion = Literal["gamma_maximin", "gamma_maximax", "hurwicz", "interval_dominance", "maximality", "e_admissibility"]
-
-_LOWER, _UPPER = Fraction(0), Fraction(1)
-_WEIGHTS = {
-    "gamma_maximin": (_LOWER, _LOWER),
-    "gamma_maximax": (_UPPER, _UPPER),
-    "interval_dominance": (_UPPER, _LOWER),
-}
-
-
-class _Rule(NamedTuple):
-    """A criterion, the weights of its scores if it has any, and the tolerance of the user's `optimism`."""
-
-    name: str
-    weights: criteria.Weights | None
-    tolerance: float = 0.0
+from credal.solvers.arrays import Array, zeros
 
 
 @overload
@@ -73,11 +55,11 @@ def decide(
     >>> cr.decide(model, options), cr.decide(model, options, "gamma_maximin")
     (['beach', 'museum', 'home'], ['home'])
     """
-    rule = _rule(criterion, optimism)
+    rule = Rule.of(criterion, optimism)
     if isinstance(model, ModelStack):
-        return _decide_all(model, as_options(model.space, options)[1], rule)
+        return stacks.optimal(model, as_options(model.space, options)[1], rule)
     labels, payoffs = as_options(_one(model, "decide").space, options)
-    return [labels[i] for i in _judge(model, payoffs, rule).optimal.tolist()]
+    return [labels[i] for i in judge(Contest(model, payoffs, rule.tolerance), rule).optimal.tolist()]
 
 
 def explain_decision(
@@ -93,27 +75,12 @@ def explain_decision(
     Optimal under maximality: beach, museum.
     Not bus: museum is better under every pmf, by at least 0.5.
     """
-    rule = _rule(criterion, optimism)
+    rule = Rule.of(criterion, optimism)
     labels, payoffs = as_options(_one(model, "explain_decision").space, options)
-    contest, optimal, winners, dominators, mixed = _judge(model, payoffs, rule)
-    reasons, rejected = Reasons(contest, labels), {}
-    losers = np.setdiff1d(np.arange(len(labels)), optimal).tolist()
-    for option in track(losers, len(losers), "Explaining"):
-        # What beats a rival beats this option too, and makes the better argument.
-        rival = option
-        for _ in labels:
-            if (rival := winners[rival]) == winners[rival]:
-                break
-        rival = dominators[rival]
-        if option in mixed:
-            rejected[labels[option]] = reasons.beaten(option, mixed[option])
-        elif winners[option] == option:
-            rejected[labels[option]] = reasons.dominated(option, rival)
-        elif rule.weights is None:
-            rejected[labels[option]] = reasons.beaten(option, alone(rival))
-        else:
-            rejected[labels[option]] = reasons.outscored(option, rival, rule.weights)
-    return Choice(criterion, [labels[i] for i in optimal.tolist()], rejected)
+    contest = Contest(model, payoffs, rule.tolerance)
+    judgement = judge(contest, rule)
+    optimal = [labels[i] for i in judgement.optimal.tolist()]
+    return Choice(criterion, optimal, Reasons(contest, labels).rejections(judgement, rule.weights))
 
 
 def maximin_mixture(model: BeliefModel, options: Any) -> MaximinMixture:
@@ -140,56 +107,3 @@ def _one(model: Any, function: str) -> BeliefModel:
         advice = " Ask about one instance, stack[i]." if isinstance(model, ModelStack) else ""
         raise CredalError(f"{function} takes a belief model first, not {type(model).__name__}.{advice}")
     return model
-
-
-def _rule(criterion: Any, optimism: Any) -> _Rule:
-    if not isinstance(criterion, str) or criterion not in get_args(Criterion):
-        raise CredalError(f"the criterion is one of {', '.join(map(repr, get_args(Criterion)))}, not {criterion!r}.")
-    if criterion != "hurwicz":
-        if optimism is not None:
-            raise CredalError(f"optimism belongs to the criterion 'hurwicz', and means nothing to {criterion!r}.")
-        return _Rule(criterion, _WEIGHTS.get(criterion))
-    if optimism is None or (number := Numbers.of(optimism, "optimism")).shape:
-        raise CredalError("the criterion 'hurwicz' needs optimism=, one number from 0 to 1.")
-    if not 0 <= (weight := number.exact.item()) <= 1:
-        raise CredalError(f"optimism is a weight from 0 to 1, not {show(weight)}.")
-    return _Rule(criterion, (weight, weight), number.tolerance)
-
-
-class _Judgement(NamedTuple):
-    """`winners` and `dominators` give each option a rival that beats it, or else itself."""
-
-    contest: Contest
-    optimal: Array
-    winners: Array
-    dominators: Array
-    mixed: dict[int, mixtures.Mixture]
-
-
-def _judge(model: BeliefModel, payoffs: Numbers, rule: _Rule) -> _Judgement:
-    contest = Contest(model, payoffs, rule.tolerance)
-    winners = criteria.maximality(contest) if rule.weights is None else criteria.by_score(contest, *rule.weights)
-    dominators = np.arange(len(contest))
-    kept = np.flatnonzero(winners == dominators)
-    # Whatever dominates a survivor has survived too.
-    dominators[kept] = kept[pointwise.dominators(pointwise.ranks(contest.payoffs[kept]), np.arange(len(kept)))]
-    kept = kept[dominators[kept] == kept]
-    mixed = mixtures.inadmissible(contest, kept) if rule.name == "e_admissibility" else {}
-    return _Judgement(contest, np.setdiff1d(kept, list(mixed)) if mixed else kept, winners, dominators, mixed)
-
-
-def _decide_all(stack: ModelStack, payoffs: Numbers, rule: _Rule) -> Array:
-    require_room(len(stack) * len(payoffs), "the stack's decisions")
-    places = pointwise.ranks(payoffs)
-    everyone = np.arange(len(places))
-    useful = np.flatnonzero(pointwise.dominators(places, everyone) == everyone)
-    _, first, copies = np.unique(places[useful], axis=0, return_index=True, return_inverse=True)
-    distinct = payoffs[useful[np.sort(first)]]
-    kept, unsure = stacks.optimal(stack, distinct, rule.name, rule.weights, rule.tolerance)
-    for instance in track(np.flatnonzero(unsure).tolist(), int(unsure.sum()), "Settling close calls"):
-        kept[instance] = np.isin(np.arange(len(distinct)), _judge(stack[instance], distinct, rule).optimal)
-    if len(distinct) == len(places):
-        return kept
-    mask = np.zeros((len(stack), len(places)), bool)
-    mask[:, useful] = kept[:, np.argsort(np.argsort(first))[copies.ravel()]]
-    return mask

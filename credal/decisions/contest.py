@@ -1,13 +1,16 @@
 """Options under a model, and the rule for ties: floats decide where their margin allows, and fractions elsewhere."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from credal.core.model import BeliefModel
-from credal.core.numbers import TOLERANCE, Numbers
+from credal.core.numbers import TOLERANCE, Numbers, is_short
 from credal.core.signs import expected_terms, staked_terms
-from credal.solvers.arrays import ACCURACY, ZERO, Array, as_integers, common_denominator, is_exact, to_floats
+from credal.models.parameters import SHORT_UNIT
+from credal.solvers.arrays import ACCURACY, Array, as_integers, common_denominator, is_exact, to_floats
 from credal.solvers.caching import cached_property
 from credal.solvers.progress import slices
 
@@ -49,17 +52,13 @@ class Contest:
             self.tolerance = max(self.tolerance, ACCURACY)
             self.margins = self.tolerance * np.ptp(self.floats, axis=1)[:, None] + TOLERANCE * sizes
             self.errors = np.zeros(len(sizes))
-        self._standings: dict[tuple[int, ...], Array] = {}
 
     def __len__(self) -> int:
         return len(self.floats)
 
     def rows(self, which: Array, exactly: bool) -> Array:
-        """The payoffs of some options. If they are few, only those are read exactly."""
-        if not exactly or 4 * len(which) > len(self) or "exact" in vars(self.payoffs):
-            return np.asarray((self.payoffs.exact if exactly else self.floats)[which])
-        distinct, where = np.unique(which, return_inverse=True)
-        return np.asarray(self.payoffs[distinct].exact[where])
+        """The payoffs of some options. Only those are read exactly."""
+        return self.payoffs[which].exact if exactly else np.asarray(self.floats[which])
 
     def lower(self, gambles: Array, margins: Array) -> Valued:
         """Lower previsions of gambles made from the options, with the margins that they inherit."""
@@ -98,30 +97,45 @@ class Contest:
         leads[own[:, None] == rivals] = 0
         if is_exact(pmfs) and not self.tolerance:
             close = (leads > 0) & (leads <= 2 * (self.errors[rivals] + self.errors[own, None]))
-            for i in np.flatnonzero(close.any(axis=1)):
-                standing = self._standing(pmfs[i])
-                leads[i, standing[rivals] <= standing[own[i]]] = 0
+            tied = np.flatnonzero(close.any(axis=1))
+            for pmf, alike in _distinct(pmfs[tied]):
+                lines, columns = tied[alike], np.flatnonzero(close[tied[alike]].any(axis=0))
+                standing = self._standing(pmf, np.append(own[lines], rivals[columns]))
+                leads[np.ix_(lines, columns)] *= standing[len(lines) :] > standing[: len(lines), None]
         return np.asarray(leads)
 
-    def best_somewhere(self, pmfs: Array, own: Array, rivals: Array) -> Array:
-        """Whether each own option, itself among the rivals, is surely best or tied under one of the pmfs."""
-        if self.tolerance:
-            rough, (theirs, ours) = to_floats(pmfs).T, self._guarded
-            return np.asarray((ours[own] @ rough >= (theirs[rivals] @ rough).max(axis=0)).any(axis=1))
-        best = np.zeros(len(own), bool)
-        for standing in map(self._standing, pmfs if is_exact(pmfs) else ()):
-            best |= standing[own] == standing[rivals].max()
+    def best_somewhere(self, pmfs: Array, rivals: Array) -> Array:
+        """Whether each of the rivals is surely best or tied under one of the pmfs."""
+        best, (theirs, ours) = np.zeros(len(rivals), bool), (side[rivals].T for side in self._guarded)
+        for at in slices(len(pmfs), 1 + BLOCK_ENTRIES // len(rivals), "Testing options"):
+            rough = to_floats(pmfs[at])
+            if self.tolerance:
+                best |= (rough @ ours >= (rough @ theirs).max(axis=1, keepdims=True)).any(axis=0)
+                continue
+            near = rough @ theirs >= (rough @ ours).max(axis=1, keepdims=True)
+            best |= near[near.sum(axis=1) == 1].any(axis=0)
+            for pmf, alike in _distinct(pmfs[at]) if is_exact(pmfs) else ():
+                standing = self._standing(pmf, rivals[near[alike[0]]])
+                best[near[alike[0]]] |= standing == standing.max()
         return best
 
-    @cached_property
-    def _integers(self) -> Array:
-        return as_integers(self.payoffs.exact)[0]
-
-    def _standing(self, pmf: Array) -> Array:
+    def _standing(self, pmf: Array, options: Array) -> Array:
         """The exact rank of each option's expectation."""
-        support = np.flatnonzero(pmf != ZERO)
-        masses = common_denominator(pmf[support])[0]
-        if (key := (*support.tolist(), *masses)) not in self._standings:
-            expectations = self._integers[:, support] @ np.array(masses, dtype=object)
-            self._standings[key] = np.unique(expectations, return_inverse=True)[1].astype(np.int32)
-        return self._standings[key]
+        support = np.flatnonzero(pmf)
+        expectations = in_integers(self.payoffs[np.ix_(options, support)]) @ as_integers(pmf[support])[0]
+        return np.unique(expectations, return_inverse=True)[1]
+
+
+def in_integers(payoffs: Numbers) -> Array:
+    """An object array of whole numbers in proportion to the payoffs."""
+    if payoffs.originals is None and is_short(payoffs.floats).all():
+        return np.rint(payoffs.floats * SHORT_UNIT).astype(np.int64).astype(object)
+    return as_integers(payoffs.exact)[0]
+
+
+def _distinct(pmfs: Array) -> Iterator[tuple[Array, list[int]]]:
+    """Each exact pmf once, with the rows that hold it."""
+    rows = defaultdict(list)
+    for i, pmf in enumerate(pmfs.tolist()):
+        rows[tuple(common_denominator(pmf)[0])].append(i)
+    return ((pmfs[alike[0]], alike) for alike in rows.values())

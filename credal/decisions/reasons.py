@@ -11,12 +11,13 @@ from credal.core.numbers import present, show
 from credal.core.report import label_text, listing
 from credal.decisions.contest import Contest
 from credal.decisions.criteria import Weights, scores
-from credal.decisions.mixtures import Mixture
+from credal.decisions.judging import LOWER, UPPER, Judgement
 from credal.decisions.results import Rejection
 from credal.errors import CredalError
 from credal.solvers.arrays import Array, to_floats
+from credal.solvers.progress import track
 
-_SCORES = {Fraction(0): "lower prevision", Fraction(1): "upper prevision"}
+_SCORES = {LOWER: "lower prevision", UPPER: "upper prevision"}
 
 
 class Reasons:
@@ -25,45 +26,57 @@ class Reasons:
     def __init__(self, contest: Contest, labels: Sequence[Any]) -> None:
         self._contest, self._labels, self._exact = contest, labels, contest.model.exact
 
-    def _rejection(self, by: Mixture, margin: Any, reason: str) -> Rejection:
-        weights = present(by[1], self._exact).tolist()
-        named = {self._labels[i]: weight for i, weight in zip(by[0].tolist(), weights, strict=True)}
-        subject = listing(f"{show(weight, 6)} x {label_text(label)}" for label, weight in named.items())
-        subject = f"the mixture [{subject}]" if len(named) > 1 else label_text(next(iter(named)))
+    def rejections(self, judgement: Judgement, weights: Weights | None) -> dict[Any, Rejection]:
+        optimal, winners, dominators, mixed = judgement
+        # What beats a rival beats this option too, and makes the better argument.
+        rivals, found = winners, {}
+        for _ in range(len(winners).bit_length()):
+            rivals = rivals[rivals]
+        losers = np.setdiff1d(np.arange(len(winners)), optimal).tolist()
+        for option in track(losers, len(losers), "Explaining"):
+            by, shares = mixed.get(option, (dominators[rivals[[option]]], np.ones(1)))
+            shares = np.array(list(map(Fraction, shares.tolist())))
+            shares /= shares.sum()
+            if winners[option] == option and option not in mixed:
+                margin, reason = self._dominated(option, by[0])
+            elif weights is None:
+                margin, reason = self._beaten(option, by, shares)
+            else:
+                margin, reason = self._outscored(option, by[0], weights)
+            found[self._labels[option]] = self._rejection(by, shares, margin, reason)
+        return found
+
+    def _rejection(self, by: Array, shares: Array, margin: Any, reason: str) -> Rejection:
+        named = dict(zip((self._labels[i] for i in by.tolist()), present(shares, self._exact).tolist(), strict=True))
+        subject = label_text(next(iter(named)))
+        if len(named) > 1:
+            subject = f"the mixture [{listing(f'{show(w, 6)} x {label_text(label)}' for label, w in named.items())}]"
         return Rejection(named, present(np.array(margin), self._exact).item(), f"{subject} {reason}.")
 
-    def dominated(self, option: int, rival: int) -> Rejection:
+    def _dominated(self, option: int, rival: int) -> tuple[Any, str]:
         ours, theirs = self._contest.rows(np.array([option, rival]), exactly=True)
-        gains = np.where(self._contest.model._possible, theirs - ours, 0)
-        where = self._contest.model.space.describe(gains > 0)
-        return self._rejection(alone(rival), gains.max(), f"never pays less, and pays more at {where}")
+        model = self._contest.model
+        gains = np.where(model._possible, theirs - ours, 0)
+        return gains.max(), f"never pays less, and pays more at {model.space.describe(gains > 0)}"
 
-    def outscored(self, option: int, rival: int, weights: Weights) -> Rejection:
+    def _outscored(self, option: int, rival: int, weights: Weights) -> tuple[Any, str]:
         def measure(exactly: bool) -> tuple[Any, ...]:
-            ours, theirs = (
-                scores(self._contest, weight, np.array([i]))[0][0] if exactly else scores(self._contest, weight)[0][i]
-                for i, weight in zip((option, rival), weights, strict=True)
-            )
+            pairs = zip(weights, np.array([[option], [rival]]), strict=True)
+            ours, theirs = (scores(self._contest, *pair, exactly)[0, 0] for pair in pairs)
             return theirs - ours, ours, theirs
 
         margin, ours, theirs = self._measured(measure, [option, rival])
         own, other = (_SCORES.get(weight, "Hurwicz value") for weight in weights)
-        reason = f"has the {other} {show(theirs, 12)}, and this option's {own} is {show(ours, 12)}"
-        return self._rejection(alone(rival), margin, reason)
+        return margin, f"has the {other} {show(theirs, 12)}, and this option's {own} is {show(ours, 12)}"
 
-    def beaten(self, option: int, by: Mixture) -> Rejection:
-        contest, (rivals, weights) = self._contest, by
-        shares = np.array(list(map(Fraction, weights.tolist())))
-        shares /= shares.sum()
-
+    def _beaten(self, option: int, rivals: Array, shares: Array) -> tuple[Any, str]:
         def measure(exactly: bool) -> tuple[Any, ...]:
-            gains = (shares if exactly else to_floats(shares)) @ contest.rows(rivals, exactly)
-            return (
-                contest.lower(gains - contest.rows(np.array([option]), exactly), contest.margins[[option]]).values[0],
-            )
+            payoffs = self._contest.rows(np.append(option, rivals), exactly)
+            gains = (shares if exactly else to_floats(shares)) @ payoffs[1:] - payoffs[:1]
+            return tuple(self._contest.lower(gains, self._contest.margins[[option]]).values)
 
         (margin,) = self._measured(measure, [option, *rivals])
-        return self._rejection((rivals, shares), margin, f"is better under every pmf, by at least {show(margin, 12)}")
+        return margin, f"is better under every pmf, by at least {show(margin, 12)}"
 
     def _measured(self, measure: Callable[[bool], tuple[Any, ...]], options: list[int]) -> tuple[Any, ...]:
         """A margin and its parts. In floats, one that is small beside the payoffs loses its digits."""
@@ -72,9 +85,3 @@ class Reasons:
             with suppress(CredalError):  # An exact IDMM may have an irrational margin, though the verdict is sure.
                 return measure(True)
         return found
-
-
-def alone(option: int) -> Mixture:
-    """The mixture of one option."""
-    weights: Array = np.array([Fraction(1)])
-    return np.array([option]), weights

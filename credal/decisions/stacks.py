@@ -1,6 +1,6 @@
-"""The criteria for all instances of a stack at once, in floats. Instances too close to call are flagged.
+"""The criteria for all instances of a stack at once, in floats. Instances too close to call are redone singly.
 
-Each rule takes the options twice: as `ours`, raised by what a tie forgives, and as `theirs`, lowered by it.
+Each test takes the options twice: as `ours`, raised by what a tie forgives, and as `theirs`, lowered by it.
 """
 
 import math
@@ -14,29 +14,49 @@ import numpy as np
 from credal.core.numbers import TOLERANCE, Numbers, is_short, is_single
 from credal.core.reading import read_float
 from credal.core.stack import ModelStack, PmfStack
+from credal.decisions import pointwise
+from credal.decisions.contest import Contest
 from credal.decisions.criteria import Weights
+from credal.decisions.judging import LOWER, UPPER, Rule, judge
 from credal.decisions.stacks_admissibility import admissible, expectations, prize_of
 from credal.models.intervals import IntervalStack
 from credal.models.parameters import is_single_precision
-from credal.solvers.arrays import ACCURACY, Array
+from credal.solvers.arrays import ACCURACY, Array, require_room
+from credal.solvers.progress import track
 from credal.solvers.threads import run_blocks
 
 BLOCK_ENTRIES = 2**19
 ERROR = 2 * ACCURACY
 MOST_DISTINCT = 5000
 
-Rule = Callable[[ModelStack, Array, Array], Array]
+Test = Callable[[ModelStack, Array, Array], Array]
 
 
-def optimal(
-    stack: ModelStack, payoffs: Numbers, criterion: str, weights: Weights | None, tolerance: float
-) -> tuple[Array, Array]:
-    """A mask of the optimal options, none of which dominates another, and which instances must be redone singly.
+def optimal(stack: ModelStack, payoffs: Numbers, rule: Rule) -> Array:
+    """A mask of each instance's optimal options."""
+    require_room(len(stack) * len(payoffs), "the stack's decisions")
+    places, everyone = pointwise.ranks(payoffs), np.arange(len(payoffs))
+    useful = np.flatnonzero(pointwise.dominators(places, everyone) == everyone)
+    _, first, copies = np.unique(places[useful], axis=0, return_index=True, return_inverse=True)
+    distinct = payoffs[useful[np.sort(first)]]
+    kept, unsure = _by_rounding(stack, distinct, rule)
+    for instance in track(np.flatnonzero(unsure).tolist(), int(unsure.sum()), "Settling close calls"):
+        chosen = judge(Contest(stack[instance], distinct, rule.tolerance), rule).optimal
+        kept[instance] = np.isin(np.arange(len(distinct)), chosen)
+    if len(distinct) == len(places):
+        return kept
+    mask = np.zeros((len(stack), len(places)), bool)
+    mask[:, useful] = kept[:, np.argsort(np.argsort(first))[copies.ravel()]]
+    return mask
+
+
+def _by_rounding(stack: ModelStack, payoffs: Numbers, rule: Rule) -> tuple[Array, Array]:
+    """The mask for distinct options, none of which dominates another, and which instances must be redone singly.
 
     Each instance forgives its own rounding alone, so those that carry different amounts are decided apart.
     """
-    tolerance = max(payoffs.tolerance, tolerance)
-    decide = partial(_optimal, payoffs=payoffs, criterion=criterion, weights=weights)
+    tolerance = max(payoffs.tolerance, rule.tolerance)
+    decide = partial(_in_floats, payoffs=payoffs, rule=rule)
     if (most := stack._tolerance) <= tolerance or not len(stack):
         return decide(stack, tolerance)
     stated = _stated(stack)
@@ -56,14 +76,14 @@ def optimal(
         kept[close[rounded]], unsure[close[rounded]] = decide(stack._select(close[rounded]), most)
         rest = close[~rounded]
     if len(rest):
-        kept[rest], unsure[rest] = optimal(stack._select(rest), payoffs, criterion, weights, tolerance)
+        kept[rest], unsure[rest] = _by_rounding(stack._select(rest), payoffs, rule)
     return kept, unsure
 
 
-def _optimal(
-    stack: ModelStack, tolerance: float, payoffs: Numbers, criterion: str, weights: Weights | None, varies: bool = False
+def _in_floats(
+    stack: ModelStack, tolerance: float, payoffs: Numbers, rule: Rule, varies: bool = False
 ) -> tuple[Array, Array]:
-    """As `optimal`, with one tolerance for all. If it `varies`, it is the largest, and no tie can be called."""
+    """The same, with one tolerance for all. If it `varies`, it is the largest, and no tie can be called."""
     options = payoffs.floats
     kept, unsure = np.ones((len(stack), len(options)), bool), np.zeros(len(stack), bool)
     if len(options) == 1 or not len(stack):
@@ -71,31 +91,31 @@ def _optimal(
     margins = (tolerance + ERROR if varies else tolerance or ERROR) * np.abs(options)
     generous, strict = (options + margins, options - margins), (options - margins, options + margins)
     # Floats can call every tie if rounding is forgiven, or if values that differ at all differ widely.
-    step = 0.0 if tolerance else _step(stack, payoffs, weights)
+    step = 0.0 if tolerance else _step(stack, payoffs, rule.weights)
     step *= step > 8 * margins.max()
     decisive = not varies and (tolerance > 0 or step > 0)
     classes = isinstance(stack, IntervalStack) and _guesses(payoffs)
-    rule: Rule = _maximal
-    if weights is not None:
-        rule = _scoring(*weights)
+    mixing = rule.name == "e_admissibility"
+    test: Test = _maximal
+    if rule.weights is not None:
+        test = partial(_by_score, weights=rule.weights)
     elif classes:  # Under intervals, one class beats another exactly if its lower probability exceeds their upper.
-        rule = _likeliest if criterion == "e_admissibility" else _scoring(Fraction(1), Fraction(0))
+        test = _likeliest if mixing else _by_score
 
     def work(at: slice) -> None:
-        for start in range(at.start, at.stop, length):
-            block = np.arange(start, min(start + length, at.stop))
+        for block in np.array_split(np.arange(at.start, at.stop), 1 + (at.stop - at.start - 1) // length):
             part = stack._select(block)
-            kept[block] = found = rule(part, *generous)
+            kept[block] = found = test(part, *generous)
             if not decisive:
-                unsure[block] = (found != rule(part, *strict)).any(axis=1)
-            if criterion == "e_admissibility" and not classes:
+                unsure[block] = (found != test(part, *strict)).any(axis=1)
+            if mixing and not classes:
                 kept[block], doubted = admissible(part, found, generous, generous if decisive else strict, step)
                 unsure[block] |= doubted
 
     points = stack._points()
     entries = max(options.shape) * (4 if points is None else points.shape[1])
     length = 1 + BLOCK_ENTRIES // entries
-    run_blocks(work, len(stack), (2e-7 if criterion == "e_admissibility" else 1e-8) * entries)
+    run_blocks(work, len(stack), (2e-7 if mixing else 1e-8) * entries)
     return kept, unsure
 
 
@@ -153,22 +173,18 @@ def _score(stack: ModelStack, options: Array, optimism: Fraction) -> Array:
     return scores
 
 
-def _scoring(own: Fraction, rival: Fraction) -> Rule:
-    def rule(stack: ModelStack, ours: Array, theirs: Array) -> Array:
-        scores, rivals = _score(stack, ours, own), _score(stack, theirs, rival)
-        best = np.arange(len(stack)), rivals.argmax(axis=1)
-        kept = scores >= rivals[best][:, None]
-        rivals[best] = -np.inf
-        kept[best] = scores[best] >= rivals.max(axis=1)
-        return np.asarray(kept)
-
-    return rule
+def _by_score(stack: ModelStack, ours: Array, theirs: Array, weights: Weights = (UPPER, LOWER)) -> Array:
+    scores, rivals = _score(stack, ours, weights[0]), _score(stack, theirs, weights[1])
+    best = np.arange(len(stack)), rivals.argmax(axis=1)
+    kept = scores >= rivals[best][:, None]
+    rivals[best] = -np.inf
+    kept[best] = scores[best] >= rivals.max(axis=1)
+    return np.asarray(kept)
 
 
 def _likeliest(stack: ModelStack, ours: Array, theirs: Array) -> Array:
     """A class can be the likeliest if, with its upper probability as a cap on all, the masses can still reach one."""
-    kept = _scoring(Fraction(1), Fraction(0))(stack, ours, theirs)
-    uppers = _score(stack, ours, Fraction(1))
+    kept, uppers = _by_score(stack, ours, theirs), _score(stack, ours, UPPER)
     instances, classes = np.nonzero(kept)
     for at in np.array_split(np.arange(len(classes)), 1 + len(classes) * len(ours) // BLOCK_ENTRIES):
         pairs = instances[at], classes[at]
@@ -190,7 +206,7 @@ def _maximal(stack: ModelStack, ours: Array, theirs: Array) -> Array:
             challenged = own if len(pairs) == own.shape[1] else own.take(pairs, axis=1)
             return np.asarray((rival.take(leaders, axis=1).repeat(counts, axis=1) > challenged).all(axis=0))
     else:
-        promise = _score(stack, theirs, Fraction(0)).ravel()
+        promise = _score(stack, theirs, LOWER).ravel()
 
         def beats(leaders: Array, counts: Array, pairs: Array) -> Array:
             (instances, options), values = np.divmod(leaders, width), np.empty((len(stack), width))

@@ -130,7 +130,7 @@ def normal_form(space: SpaceLike, tree: Tree, *, exact: bool = False) -> dict[St
     if not isinstance(tree, Tree):
         raise CredalError(f"a decision tree starts with a Decision or a Chance node, not {type(tree).__name__}.")
     labels, payoffs = strategies(as_space(space), tree)
-    return dict(zip(labels, present(payoffs.stated if exact else payoffs.floats, exact), strict=True))
+    return dict(zip(labels, present(payoffs.exact if exact else payoffs.floats, exact), strict=True))
 
 
 def strategies(space: Space, tree: Tree) -> tuple[list[Strategy], Numbers]:
@@ -138,7 +138,10 @@ def strategies(space: Space, tree: Tree) -> tuple[list[Strategy], Numbers]:
     walk, everything = _Walk(space), np.ones(space.require_listable(), bool)
     walk.count(tree, everything, ())
     labels, places = walk.expand(tree, everything, (), ZERO)
-    return labels, Numbers.derived(walk.rewards, walk.tolerance)[places]
+    rewards = Numbers.derived(walk.rewards, walk.tolerance)
+    plain = Numbers(rewards.floats)  # Floats that say it all are far quicker to sort and compare.
+    is_plain = not walk.tolerance and not plain.tolerance and (plain.exact == rewards.stated).all()
+    return labels, (plain if is_plain else rewards)[places]
 
 
 class _Walk:

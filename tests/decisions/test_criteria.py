@@ -13,7 +13,7 @@ from scipy.optimize import linprog
 
 import credal as cr
 from credal import E, Pr
-from credal.decisions import mixtures
+from credal.decisions import nature
 
 CRITERIA = ["gamma_maximin", "gamma_maximax", "hurwicz", "interval_dominance", "maximality", "e_admissibility"]
 seeds = st.integers(0, 2**32)
@@ -65,7 +65,7 @@ def small_model(seed, exact):
 @pytest.fixture(params=[0, 10**9], ids=["polytope", "previsions only"], scope="class")
 def each_route(request):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(mixtures, "FEW_OPTIONS", request.param)
+        patch.setattr(nature, "FEW_OPTIONS", request.param)
         yield
 
 
