@@ -6,6 +6,7 @@ Each draw either repeats a ball already in the urn or is a fresh one from the pr
 
 import math
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 
@@ -36,7 +37,8 @@ class Expansion:
         self._grid, self._partial = lattice(width, draws), lattice(width + 1, draws)
         pmf = urn_pmfs(self._grid, np.array([[count + s for count in observed]]), 1)
         self.weights = pmf.exact[0] * math.prod(growth) if exact else pmf.floats[0] * math.prod(map(float, growth))
-        self._fresh = [_fresh_draws(count, s, draws, exact) for count in observed]
+        # Entry (c, a) is the chance that a of c draws of a category are fresh, if the prior mean is all on it.
+        self._fresh = [_successes([s / (count + s + c) for c in range(draws)], exact) for count in observed]
 
     def __call__(self, gambles: Array) -> Array:
         grid, exact = self._grid, is_exact(gambles)
@@ -51,27 +53,23 @@ class Expansion:
         return coefficients
 
 
-def _fresh_draws(seen: int, s: Fraction, draws: int, exact: bool) -> Array:
-    """Entry (c, a) is the chance that a of c draws of a category are fresh, if the prior mean is all on it."""
-    chances = zeros((draws + 1, draws + 1), exact)
-    chances[0, 0] += 1
-    for c in range(draws):
-        fresh = s / (seen + s + c)
-        chances[c + 1] = chances[c] * (1 - fresh if exact else float(1 - fresh))
-        chances[c + 1, 1:] += chances[c, :-1] * (fresh if exact else float(fresh))
+def _successes(chances: list[Fraction], exact: bool) -> Array:
+    """Entry (n, a) is the chance of a successes in the first n of some independent trials."""
+    table = zeros((len(chances) + 1,) * 2, exact)
+    table[0, 0] += 1
+    for n, chance in enumerate(chances):
+        failure, success = np.array([1 - chance, chance], table.dtype)
+        table[n + 1] = table[n] * failure
+        table[n + 1, 1:] += table[n, :-1] * success
     if not exact:
-        chances[chances < 1e-290] = 0  # Arithmetic on subnormal numbers is slow.
-    return chances
+        table[table < 1e-290] = 0  # Arithmetic on subnormal numbers is slow.
+    return table
 
 
-def subdivision(share: Fraction | float, degree: int) -> Array:
+@lru_cache(maxsize=4)
+def subdivision(share: Fraction, degree: int, exact: bool) -> Array:
     """De Casteljau's matrix for moving a corner along an edge, so that it keeps the given share of itself."""
-    matrix = zeros((degree + 1, degree + 1), isinstance(share, Fraction))
-    matrix[0, 0] += 1
-    for r in range(degree):
-        matrix[r + 1] = matrix[r] * (1 - share)
-        matrix[r + 1, 1:] += matrix[r, :-1] * share
-    return matrix
+    return _successes([share] * degree, exact)
 
 
 def basis(grid: Lattice, point: Array) -> Array:

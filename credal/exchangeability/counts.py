@@ -1,19 +1,19 @@
 """The space of count vectors, and how sequences and samples are drawn from an urn with given counts."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from credal.core.gambles import as_gambles, is_pandas
-from credal.core.polytope import ONE, Form, forms_of
-from credal.core.reading import as_number, read
+from credal.core.gambles import as_gambles
+from credal.core.polytope import Form, forms_of
 from credal.core.space import Space, SpaceLike, as_space
-from credal.errors import CredalError, TooLargeError
+from credal.errors import TooLargeError
+from credal.exchangeability.inputs import whole_number
 from credal.exchangeability.lattice import Lattice, lattice, number_of_vectors
-from credal.solvers.arrays import Array, is_exact, require_short_range
+from credal.solvers.arrays import Array, is_exact, over
 from credal.solvers.caching import cached_property
 from credal.solvers.progress import track
 from credal.symmetry.stages import MOST_CHANCES, Kernel, Uniform
@@ -21,72 +21,6 @@ from credal.symmetry.stages import MOST_CHANCES, Kernel, Uniform
 MOST_DRAWS = 10**6
 MOST_MATRIX_ENTRIES = 2**24
 MOST_REMOVAL_STEPS = 10**10
-
-
-def whole_number(value: Any, what: str, least: int = 0) -> int:
-    """Check a count, which errors call `what`."""
-    number = read(as_number(value, what))
-    if isinstance(value, bool | np.bool_) or number.denominator != 1 or number < least:
-        raise CredalError(f"{what} must be a whole number of at least {least}, not {value}.")
-    return int(number)
-
-
-def tally(categories: Space, data: Any) -> list[int]:
-    """How often each category occurs in a sequence of labels, a Series or a dict of counts."""
-    counts = [0] * categories.require_listable()
-    for label, count in _counted(categories, data):
-        position = categories.index(label.item() if isinstance(label, np.generic) else label)
-        counts[position] += whole_number(count, f"the count of {label!r}")
-    return counts
-
-
-def _counted(categories: Space, data: Any) -> Iterable[tuple[Any, Any]]:
-    if isinstance(data, Mapping):
-        return data.items()
-    if is_pandas(data, "Series"):
-        counts = data if _holds_counts(categories, data) else data.value_counts(dropna=False).loc[lambda n: n > 0]
-        return list(counts.items())
-    if is_pandas(data, "DataFrame"):
-        if not categories.names and data.shape[1] == 1:
-            return Counter(data.iloc[:, 0]).items()
-        if not categories.names or set(categories.names) - set(data.columns):
-            raise CredalError(
-                "a DataFrame needs a column for each factor of a product space. Otherwise give one column."
-            )
-        return Counter(data[list(categories.names)].itertuples(index=False, name=None)).items()
-    if data in categories or (isinstance(data, str) and not all(letter in categories for letter in data)):
-        return [(data, 1)]
-    if isinstance(data, Set) or not isinstance(data, Iterable):
-        raise CredalError(f"data is a sequence of categories, a Series or a dict of counts, not {data!r}.")
-    if isinstance(data, np.ndarray):
-        if data.ndim == 1 and data.dtype.kind in "biu":
-            return zip(*np.unique(data, return_counts=True), strict=True)
-        data = map(tuple, data.tolist()) if data.ndim == 2 else np.atleast_1d(data).tolist()
-    require_short_range(data, "data")
-    try:
-        return Counter(data).items()
-    except TypeError as error:
-        raise CredalError(f"each observation must be one of the categories: {error}.") from None
-
-
-def _holds_counts(categories: Space, series: Any) -> bool:
-    """Whether a Series is indexed by category, as ``value_counts`` gives, and is no sequence of observations."""
-    index = series.index
-    if series.dtype.kind not in "iuf" or not index.is_unique or not all(label in categories for label in index):
-        return False
-    if series.name == "count" or not len(index):
-        return bool(series.name == "count")
-    strangers, positional = [value for value in series if value not in categories], type(index).__name__ == "RangeIndex"
-    if strangers and positional:
-        raise CredalError(f"{strangers[0]!r} is not an outcome. If the Series holds counts, pass its .to_dict().")
-    if strangers or positional:
-        return not positional
-    if index.name is not None or list(index) == list(categories):
-        raise CredalError(
-            "both the values and the index of this Series are categories. Give series.tolist() if it holds "
-            "observations, or series.to_dict() if it holds counts."
-        )
-    return False
 
 
 class CountSpace(Space):
@@ -213,7 +147,7 @@ class Sample(Kernel):
     target: CountSpace
 
     def __init__(self, urns: CountSpace, samples: CountSpace) -> None:
-        self.source, self.target = urns, samples
+        self.source, self.target, self._totals = urns, samples, range(samples.draws, urns.draws)
 
     @cached_property
     def _is_dense(self) -> bool:
@@ -231,24 +165,9 @@ class Sample(Kernel):
             )
         return False
 
-    def _ways(self, exact: bool) -> Array:
-        """Entry (sample, urn) is the number of ways to draw that sample from that urn."""
-        balls = np.arange(self.source.draws + 1).astype(object if exact else float)
-        binomials = [balls * 0 + 1]
-        for j in range(self.target.draws):
-            product = binomials[-1] * np.maximum(balls - j, 0)
-            binomials.append(product // (j + 1) if exact else product / (j + 1))
-        table = np.array(binomials)
-        pairs = zip(self.target._lattice.vectors.T, self.source._lattice.vectors.T, strict=True)
-        return np.asarray(math.prod(table[drawn[:, None], held] for drawn, held in pairs))
-
     @cached_property
-    def _chances(self) -> Array:
-        return self._ways(False) / float(math.comb(self.source.draws, self.target.draws))
-
-    @cached_property
-    def _exact_chances(self) -> Array:
-        return np.asarray(self._ways(True) * (ONE / math.comb(self.source.draws, self.target.draws)))
+    def _chances(self) -> Callable[[bool], Array]:
+        return cache(partial(_hypergeometric, self.source._lattice, self.target._lattice))
 
     def forms(self) -> list[Form]:
         if self.source.size * self.target.size > MOST_CHANCES:
@@ -256,22 +175,31 @@ class Sample(Kernel):
                 f"linear constraints between {self.source.size:,} and {self.target.size:,} count vectors go past the "
                 f"limit of {MOST_CHANCES:,} pairs. Use fewer draws, or ask for previsions."
             )
-        return forms_of(self._exact_chances)
-
-    def _totals(self, step: int) -> Iterable[int]:
-        totals = range(self.target.draws, self.source.draws)[::step]
-        return track(totals, len(totals), "Removing draws")
+        return forms_of(self._chances(True))
 
     def pull(self, gambles: Array) -> Array:
         if self._is_dense:
-            return np.asarray(gambles @ (self._exact_chances if is_exact(gambles) else self._chances))
-        for total in self._totals(1):
+            return np.asarray(gambles @ self._chances(is_exact(gambles)))
+        for total in track(self._totals, len(self._totals), "Removing draws"):
             gambles = self.source._lattice.elevate(gambles, total)
         return gambles
 
     def push(self, pmfs: Array) -> Array:
         if self._is_dense:
-            return np.asarray(pmfs @ (self._exact_chances if is_exact(pmfs) else self._chances).T)
-        for total in self._totals(-1):
+            return np.asarray(pmfs @ self._chances(is_exact(pmfs)).T)
+        for total in track(reversed(self._totals), len(self._totals), "Removing draws"):
             pmfs = self.source._lattice.thin(pmfs, total)
         return pmfs
+
+
+def _hypergeometric(urns: Lattice, samples: Lattice, exact: bool) -> Array:
+    """Entry (sample, urn) is the chance of drawing that sample from that urn."""
+    balls = np.arange(urns.total + 1).astype(object if exact else float)
+    binomials = np.ones((samples.total + 1, len(balls)), balls.dtype)
+    for j in range(samples.total):
+        product = binomials[j] * np.maximum(balls - j, 0)
+        binomials[j + 1] = product // (j + 1) if exact else product / (j + 1)
+    pairs = zip(samples.vectors.T, urns.vectors.T, strict=True)
+    ways = np.asarray(math.prod(binomials[drawn].take(held, axis=1) for drawn, held in pairs))
+    total = math.comb(urns.total, samples.total)
+    return over(ways, total) if exact else ways / float(total)

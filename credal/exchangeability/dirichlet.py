@@ -1,6 +1,8 @@
 """The lower envelope of the Dirichlet-multinomial pmfs over all prior means: the IDMM's model of future counts."""
 
+from collections.abc import Callable
 from fractions import Fraction
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers
 from credal.core.report import Report
-from credal.errors import CredalError, TooLargeError
+from credal.errors import TooLargeError
 from credal.exchangeability import search
 from credal.exchangeability.bernstein import Expansion
 from credal.exchangeability.counts import CountSpace
@@ -36,13 +38,9 @@ class DirichletCounts(BeliefModel):
         return 0.0 if self.exact else ACCURACY
 
     @cached_property
-    def _expansions(self) -> dict[bool, Expansion]:
-        return {}
-
-    def _expansion(self, exact: bool) -> Expansion:
-        if exact not in self._expansions:
-            self._expansions[exact] = Expansion(self._observed, self._s, self._urns.draws, exact)
-        return self._expansions[exact]
+    def _expansion(self) -> Callable[[bool], Expansion]:
+        """The expansion, exact or not."""
+        return cache(partial(Expansion, self._observed, self._s, self._urns.draws))
 
     def _is_positive(self, event: Array, upper: bool = False) -> bool:
         """Every prior must allow the event, and those that allow least put their whole mean on one category."""
@@ -88,9 +86,8 @@ class DirichletCounts(BeliefModel):
         observed = [sum(self._observed[z] for z in np.flatnonzero(heads == head)) for head in np.flatnonzero(kept)]
         pooled = DirichletCounts(CountSpace(len(observed), grid.total), observed, self._s, self.exact)
         on_face, mean = grid.face(kept)[1], zeros(grid.width, exact)
-        ((value, mean[kept]),) = pooled._by_expanding(
-            gamble[None, on_face], None if likelihood is None else likelihood[on_face]
-        )
+        weights = None if likelihood is None else likelihood[on_face]
+        value, mean[kept] = pooled._by_expanding(gamble[None, on_face], weights)[0]
         return value, mean
 
     def _by_expanding(self, gambles: Array, likelihood: Array | None) -> list[tuple[Any, Array]]:
@@ -114,35 +111,21 @@ class DirichletCounts(BeliefModel):
             if likelihood is None and (ends := form[0, grid.corners]).min() == form.min():
                 value, mean = ends.min(), corners[ends.argmin()]
             else:
-                try:
-                    value, mean = search.least(form, grid)
-                except search.Unsettled as stop:
-                    raise TooLargeError(
-                        f"{stop}. The lower prevision, or minus the upper one, is between {stop.low * scale:.12g} and "
-                        f"{stop.high * scale:.12g}. Predict fewer draws, or pool categories."
-                    ) from None
-                except search.Unproved:
-                    value = search.least(to_floats(form / np.abs(form[-1]).max() if len(form) > 1 else form), grid)[0]
-                    raise CredalError(
-                        f"the lower prevision, or minus the upper one, is about {value * to_float(scale):.9g}, but may "
-                        "be irrational: no fraction could be proved. Use a model without exact=True, whose bounds are "
-                        "certified to nine digits."
-                    ) from None
+                value, mean = search.least(form, grid, to_float(scale))
             found.append((value * scale, mean))
         return found
 
     def _pmf(self, mean: Array, likelihood: Array | None) -> Array:
         """The pmf, or the posterior, for a prior mean. If that rules the observation out, the limit from inside."""
-        grid, exact = self._urns._lattice, is_exact(mean)
+        grid = self._urns._lattice
         urn = np.array([count + self._s * Fraction(share) for count, share in zip(self._observed, mean, strict=True)])
         if likelihood is None:
-            pmfs = urn_pmfs(grid, urn[None], 1)
-            return np.asarray((pmfs.exact if exact else pmfs.floats)[0])
+            return np.asarray(urn_pmfs(grid, urn[None], 1).like(mean)[0])
         # As a parameter tends to zero, c balls of its colour weigh as the parameter divided by c.
         empty = grid.vectors[:, urn == 0]
         orders = (empty > 0).sum(axis=1)
         pmfs = urn_pmfs(grid, (urn + indicator(urn == 0, exact=True))[None], 1)
-        joint = (pmfs.exact if exact else pmfs.floats)[0] * likelihood * (orders == orders[likelihood > 0].min())
+        joint = pmfs.like(mean)[0] * likelihood * (orders == orders[likelihood > 0].min())
         joint = joint / np.maximum(empty, 1).astype(joint.dtype).prod(axis=1)
         return np.asarray(joint / joint.sum())
 
@@ -150,9 +133,7 @@ class DirichletCounts(BeliefModel):
         return f"<IDMM counts on {self.space!r}>"
 
     def _report(self) -> Report:
-        return (
-            DirichletCounts(self._urns, self._observed, self._s, False)._report() if self.exact else super()._report()
-        )
+        return BeliefModel._report(DirichletCounts(self._urns, self._observed, self._s, exact=False))
 
 
 def _scales(rows: Array) -> Array:

@@ -11,7 +11,8 @@ from credal.core.report import Report
 from credal.core.results import Verdict
 from credal.core.space import Space
 from credal.errors import CredalError, ZeroProbabilityError
-from credal.exchangeability.counts import CountSpace, Sample, Shuffle, tally, whole_number
+from credal.exchangeability.counts import CountSpace, Sample, Shuffle
+from credal.exchangeability.inputs import tally, whole_number
 from credal.exchangeability.urns import sample_likelihood
 from credal.symmetry.invariance import is_strongly_invariant
 from credal.symmetry.monoid import Monoid, require

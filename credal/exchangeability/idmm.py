@@ -15,9 +15,10 @@ from credal.core.results import Bounds, Verdict
 from credal.core.rows import Rows
 from credal.core.space import SpaceLike
 from credal.errors import CredalError
-from credal.exchangeability.counts import CountSpace, Sample, tally, whole_number
+from credal.exchangeability.counts import CountSpace, Sample
 from credal.exchangeability.dirichlet import DirichletCounts
 from credal.exchangeability.exchangeable import Exchangeable
+from credal.exchangeability.inputs import tally, whole_number
 from credal.exchangeability.sampling import as_alphas, envelope
 from credal.models.neighbourhoods import LinearVacuous
 from credal.solvers.arrays import Array
@@ -51,7 +52,7 @@ class IDMM(BeliefModel):
         self._strength = Numbers.of(s, "s")
         if self._strength.shape or isinstance(s, bool) or not self._strength.floats > 0:
             raise CredalError(f"s, the strength of the prior, must be one positive number, not {s!r}.")
-        self._observed = [0] * self.space.require_listable()
+        self._s, self._observed = Fraction(self._strength.exact.item()), [0] * self.space.require_listable()
 
     @property
     def s(self) -> Any:
@@ -62,10 +63,6 @@ class IDMM(BeliefModel):
     def observed(self) -> dict[Any, int]:
         """How often each category has been seen."""
         return dict(zip(self.space, self._observed, strict=True))
-
-    @property
-    def _s(self) -> Fraction:
-        return Fraction(self._strength.exact.item())
 
     @property
     def _tolerance(self) -> float:

@@ -47,10 +47,12 @@ class Lattice:
     @cached_property
     def vectors(self) -> Array:
         vectors = np.empty((self.size, self.width), np.int32, order="F")
-        positions, left = np.arange(self.size), np.full(self.size, self.total)
+        left = np.array([self.total])
         for z, skipped in enumerate(self._skipped):
-            later = skipped.searchsorted(positions, "right") - 1
-            vectors[:, z], left, positions = left - later, later, positions - skipped[later]
+            # Each choice of the first z counts goes on by leaving 0, 1, ... of its rest to later categories.
+            later = np.arange((left + 1).sum()) - np.repeat(np.cumsum(left + 1) - (left + 1), left + 1)
+            ways = np.diff(skipped, append=number_of_vectors(self.width - z, self.total))
+            vectors[:, z], left = np.repeat(np.repeat(left, left + 1) - later, ways[later]), later
         vectors[:, -1] = left
         vectors.flags.writeable = False
         return vectors

@@ -12,8 +12,9 @@ from credal.core.numbers import Numbers
 from credal.core.pmfs import Pmfs
 from credal.core.space import Space, SpaceLike, as_space
 from credal.errors import CredalError
-from credal.exchangeability.counts import CountSpace, tally
+from credal.exchangeability.counts import CountSpace
 from credal.exchangeability.exchangeable import Exchangeable
+from credal.exchangeability.inputs import tally
 from credal.exchangeability.urns import urn_pmfs
 
 

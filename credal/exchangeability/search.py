@@ -8,8 +8,8 @@ denominator has a zero coefficient, so has the numerator. Values are at most one
 import heapq
 import itertools
 import math
+from collections.abc import Iterator
 from fractions import Fraction
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,23 +28,16 @@ MOST_EXACT_COEFFICIENTS = 200_000
 _BATCH_ENTRIES = 2**18
 
 
-class Unsettled(TooLargeError):
-    """The search stopped with the minimum between `low` and `high`."""
+class _Cells(NamedTuple):
+    """Some cells: for each its least coefficient, its form, its corners, and the edge to cut."""
 
-    low: float
-    high: float
-
-
-class Unproved(CredalError):
-    """The minimum may be irrational."""
-
-
-class _Cell(NamedTuple):
-    bound: Any
-    number: int
-    form: Array
+    bounds: Array
+    forms: Array
     corners: Array
-    edge: tuple[int, int]
+    edges: Array
+
+    def chosen(self, index: Array) -> "_Cells":
+        return _Cells(*(part[index] for part in self))
 
 
 def _ratios(forms: Array) -> Array:
@@ -55,15 +48,15 @@ def _ratios(forms: Array) -> Array:
     return np.asarray(np.divide(top, bottom, out=np.full(top.shape, math.inf, top.dtype), where=bottom > 0))
 
 
-def least(form: Array, grid: Lattice) -> tuple[Any, Array]:
-    """The minimum, and a point at or towards which it is reached."""
+def least(form: Array, grid: Lattice, unit: float) -> tuple[Any, Array]:
+    """The minimum, and a point at or towards which it is reached. Errors give values times `unit`."""
     exact = is_exact(form)
     form, grid = _without_common_factor(form, grid)
     slack = 0 if exact else GAP / (4 * grid.width * (grid.total + 1))
     kept = undominated(form, grid, slack)
     face, on_face = grid.face(kept)
     form, corners = _chamber(form[:, on_face], face, slack)
-    value, weights = (_search_exactly if exact else _search)(form, face)
+    value, weights = (_search_exactly if exact else _search)(form, face, unit)
     point = zeros(grid.width, exact)
     point[kept] = weights @ corners
     return value, point
@@ -87,9 +80,8 @@ def _chamber(form: Array, grid: Lattice, slack: float) -> tuple[Array, Array]:
         group.append(j)
     for group in groups:
         for count, (i, j) in enumerate(itertools.pairwise(group), 2):
-            share = Fraction(1, count) if exact else 1 / count
-            form = grid.along(form, i, j, subdivision(share, grid.total))
-            corners[j] = corners[i] * (1 - share) + corners[j] * share
+            form = grid.along(form, i, j, subdivision(Fraction(1, count), grid.total, exact))
+            corners[j] = (corners[i] * (count - 1) + corners[j]) / count
     return form, corners
 
 
@@ -107,10 +99,9 @@ def _without_common_factor(form: Array, grid: Lattice) -> tuple[Array, Lattice]:
 
 def undominated(form: Array, grid: Lattice, slack: float) -> Array:
     """The corners that a minimum needs. One can go if moving counts from it to another never raises a coefficient."""
-    kept = np.ones(grid.width, bool)
     if not grid.total:
         return np.asarray(np.arange(grid.width) == 0)
-    lines = form[:, grid.above(grid.total - 1)]
+    kept, lines = np.ones(grid.width, bool), form[:, grid.above(grid.total - 1)]
     # A few lines rule out most pairs.
     glimpse = lines[..., :: 1 + lines.shape[-1] // 16]
     for j in reversed(range(grid.width)):
@@ -127,44 +118,35 @@ def _no_higher(first: Array, second: Array, slack: float) -> Array:
     return np.asarray(((first[0] <= second[0] + margin) & (np.abs(first[1] - second[1]) <= margin)).all(axis=-1))
 
 
-def _edges(forms: Array, ratios: Array, corners: Array, grid: Lattice) -> list[tuple[int, int]]:
-    """For each cell, the edge whose curvature does most to push the least coefficient below the polynomial."""
-    cells, lowest = np.arange(len(forms)), ratios.argmin(axis=1)
+def _edges(cells: _Cells, live: Array, lowest: Array, grid: Lattice) -> Array:
+    """For each live cell, the edge whose curvature does most to push the lowest coefficient below the polynomial."""
     vectors = grid.vectors[lowest]
     used = np.argsort(-vectors, axis=1)[:, : grid.total]
     counts = np.take_along_axis(vectors, used, axis=1)
     below = grid.positions(np.maximum(vectors[:, None] - np.eye(grid.width, dtype=np.intp)[used], 0)) * (counts > 0)
-    around = to_floats(forms[cells[:, None, None], :, grid.above(grid.total - 1)[used[:, None], below[:, :, None]]])
-    rises = around[..., 0] - to_floats(ratios[cells, lowest])[:, None, None] * (
-        around[..., 1] if forms.shape[1] > 1 else 1
-    )
-    ends = to_floats(corners[cells[:, None], used])
+    neighbours = grid.above(grid.total - 1)[used[:, None], below[:, :, None]]
+    around = to_floats(cells.forms[live[:, None, None], :, neighbours])
+    bottoms = around[..., 1] if around.shape[-1] > 1 else 1
+    rises = around[..., 0] - to_floats(cells.bounds[live])[:, None, None] * bottoms
+    ends = to_floats(cells.corners[live[:, None], used])
     # Exact corners can be closer than floats tell apart.
     lengths = ((ends[:, None] - ends[:, :, None]) ** 2).sum(axis=-1) + 1e-280 * (1 - np.eye(used.shape[1]))
     curvatures = np.maximum(rises + rises.transpose(0, 2, 1), 0) * (lengths > 0)
     # Length decides where the coefficients are flat.
     largest = curvatures.max(axis=(1, 2), keepdims=True) + 1e-280
-    scores = (
-        (curvatures / largest + 1e-3 * lengths / lengths.max(axis=(1, 2), keepdims=True))
-        * counts[:, None]
-        * counts[:, :, None]
-    )
-    first, second = np.divmod(scores.reshape(len(forms), -1).argmax(axis=1), used.shape[1])
-    return list(map(tuple, np.sort([used[cells, first], used[cells, second]], axis=0).T.tolist()))
+    scores = curvatures / largest + 1e-3 * lengths / lengths.max(axis=(1, 2), keepdims=True)
+    scores = scores * counts[:, None] * counts[:, :, None]
+    pairs = np.divmod(scores.reshape(len(live), -1).argmax(axis=1), used.shape[1])
+    return np.sort(np.take_along_axis(used, np.transpose(pairs), axis=1), axis=1)
 
 
-@lru_cache(maxsize=4)
-def _halving(degree: int, exact: bool) -> Array:
-    return subdivision(Fraction(1, 2) if exact else 0.5, degree)
-
-
-def _halves(cells: list[_Cell], grid: Lattice) -> tuple[Array, Array]:
+def _halves(cells: _Cells, grid: Lattice) -> tuple[Array, Array]:
     """The forms and corners of both halves of each cell."""
     forms, corners = [], []
-    for edge, group in itertools.groupby(sorted(cells, key=lambda cell: cell.edge), lambda cell: cell.edge):
-        whole, ends = map(np.array, zip(*((cell.form, cell.corners) for cell in group), strict=True))
+    for edge in sorted(set(map(tuple, cells.edges.tolist()))):
+        _, whole, ends, _ = cells.chosen(np.flatnonzero((cells.edges == edge).all(axis=1)))
         for i, j in (edge, edge[::-1]):
-            forms.append(grid.along(whole, i, j, _halving(grid.total, is_exact(whole))))
+            forms.append(grid.along(whole, i, j, subdivision(Fraction(1, 2), grid.total, is_exact(whole))))
             corners.append(ends.copy())
             corners[-1][:, j] = (ends[:, i] + ends[:, j]) / 2
     return np.concatenate(forms), np.concatenate(corners)
@@ -173,11 +155,12 @@ def _halves(cells: list[_Cell], grid: Lattice) -> tuple[Array, Array]:
 class _Frontier:
     """The best value found, and the cells that may hold one better by more than the gap."""
 
-    def __init__(self, grid: Lattice, gap: float) -> None:
-        self.grid, self.gap, self.point = grid, gap, np.zeros(0)
+    def __init__(self, form: Array, grid: Lattice, gap: float) -> None:
+        self.grid, self.gap, self.point, self.stored = grid, gap, np.zeros(0), 0
         self.value: Any = math.inf
-        self.cells: list[_Cell] = []
+        self._heap: list[tuple[Any, int, _Cells]] = []
         self._numbers = itertools.count()
+        self.add(form[None], indicator(np.eye(grid.width, dtype=bool), is_exact(form))[None])
 
     def add(self, forms: Array, corners: Array) -> None:
         ratios = _ratios(forms)
@@ -185,36 +168,43 @@ class _Frontier:
         cell, corner = divmod(int(values.argmin()), self.grid.width)
         self.offer(values[cell, corner], corners[cell, corner])
         if len(live := np.flatnonzero(bounds < self.value - self.gap)):
-            edges = _edges(forms[live], ratios[live], corners[live], self.grid)
-            for n, edge in zip(live.tolist(), edges, strict=True):
-                heapq.heappush(self.cells, _Cell(bounds[n], next(self._numbers), forms[n].copy(), corners[n], edge))
+            cells = _Cells(bounds, forms, corners, np.empty((len(forms), 2), np.intp))
+            cells.edges[live] = _edges(cells, live, ratios.argmin(axis=1)[live], self.grid)
+            # Cells in floats are many, so they wait in groups of like bounds.
+            groups = len(live) if is_exact(forms) else min(len(live), 16)
+            for group in np.array_split(live[bounds[live].argsort(kind="stable")], groups):
+                heapq.heappush(self._heap, (bounds[group[0]], next(self._numbers), cells.chosen(group)))
+            self.stored += len(live)
 
     def offer(self, value: Any, point: Array) -> None:
         if value < self.value:
             self.value, self.point = value, point
 
-    def take(self, most: int) -> list[_Cell]:
-        taken: list[_Cell] = []
-        while self.cells and len(taken) < most and self.cells[0].bound < self.value - self.gap:
-            taken.append(heapq.heappop(self.cells))
-        return taken
+    def batches(self, count: int) -> Iterator[_Cells]:
+        """The most promising cells, about `count` at a time, for as long as there are any."""
+        while self._is_open():
+            groups, target = [], self.stored - count
+            while self._is_open() and self.stored > target:
+                groups.append(heapq.heappop(self._heap)[2])
+                self.stored -= len(groups[-1].bounds)
+            yield _Cells(*map(np.concatenate, zip(*groups, strict=True)))
+
+    def _is_open(self) -> bool:
+        return bool(self._heap) and self._heap[0][0] < self.value - self.gap
 
 
-def _search(form: Array, grid: Lattice) -> tuple[float, Array]:
-    frontier, splits, polished = _Frontier(grid, GAP), 0, math.inf
-    frontier.add(form[None], np.eye(grid.width)[None])
-    if frontier.cells:
+def _search(form: Array, grid: Lattice, unit: float) -> tuple[float, Array]:
+    frontier, splits, polished, curvature = _Frontier(form, grid, GAP), 0, math.inf, None
+    if frontier.stored:
         frontier.offer(*_polish(form, grid, grid.vectors[_ratios(form).argmin()] / grid.total))
-    curvature = None
-    most = min(MOST_SPLITS, MOST_SPLIT_COEFFICIENTS // form.size)
-    for cells in track(
-        iter(lambda: frontier.take(1 + _BATCH_ENTRIES // form.size), []), None, "Bounding the prevision"
-    ):
-        splits += len(cells)
-        if splits > most or len(frontier.cells) * form.size > MOST_STORED:
-            error = Unsettled(f"the search reached its limit after {splits:,} splits")
-            error.low, error.high = cells[0].bound, frontier.value
-            raise error
+    for cells in track(frontier.batches(1 + _BATCH_ENTRIES // form.size), None, "Bounding the prevision"):
+        splits += len(cells.bounds)
+        if splits > min(MOST_SPLITS, MOST_SPLIT_COEFFICIENTS // form.size) or frontier.stored * form.size > MOST_STORED:
+            raise TooLargeError(
+                f"the search reached its limit after {splits:,} splits. The lower prevision, or minus the upper one, "
+                f"is between {cells.bounds[0] * unit:.12g} and {frontier.value * unit:.12g}. Predict fewer draws, or "
+                "pool categories."
+            )
         frontier.add(*_halves(cells, grid))
         if frontier.value < polished:
             frontier.offer(*_polish(form, grid, frontier.point))
@@ -279,20 +269,28 @@ def _polish(form: Array, grid: Lattice, point: Array) -> tuple[float, Array]:
     return value, point
 
 
-def _search_exactly(form: Array, grid: Lattice) -> tuple[Fraction, Array]:
+def _search_exactly(form: Array, grid: Lattice, unit: float) -> tuple[Fraction, Array]:
     """The bracket closes only at corners, so rational minimisers that floats suggest are made corners."""
-    frontier, work = _Frontier(grid, 0), 0
-    frontier.add(form[None], indicator(np.eye(grid.width, dtype=bool), exact=True)[None])
-    for (cell,) in track(iter(lambda: frontier.take(1), []), None, "Bounding the prevision"):
-        rough = to_floats(cell.form / np.abs(cell.form).max())
-        value, point = _search(rough, grid)
-        value *= 1 if len(form) > 1 else float(np.abs(cell.form).max())
+
+    def in_floats(form: Array) -> tuple[float, Array]:
+        size = np.abs(form[-1]).max()
+        rough, scale = to_floats(form / size), 1 if len(form) > 1 else float(size)
+        value, point = _search(rough, grid, unit * scale)
+        return value * scale, _polish(rough, grid, point)[1]
+
+    frontier, work = _Frontier(form, grid, 0), 0
+    for cell in track(frontier.batches(1), None, "Bounding the prevision"):
+        value, point = in_floats(cell.forms[0])
         inside = point.max() < 1 - 1e-7 and value <= frontier.value + 1e-12
-        centre = _stationary_near(cell.form, grid, _polish(rough, grid, point)[1]) if inside else None
+        centre = _stationary_near(cell.forms[0], grid, point) if inside else None
         hopeless = inside and centre is None and not work and value < frontier.value - 1e-9
         if hopeless or (work := work + form.size + 300) > MOST_EXACT_COEFFICIENTS:
-            raise Unproved("no fraction could be proved")
-        frontier.add(*(_halves([cell], grid) if centre is None else _star(cell, grid, centre)))
+            raise CredalError(
+                f"the lower prevision, or minus the upper one, is about {in_floats(form)[0] * unit:.9g}, but may be "
+                "irrational: no fraction could be proved. Use a model without exact=True, whose bounds are certified "
+                "to nine digits."
+            )
+        frontier.add(*(_halves(cell, grid) if centre is None else _star(cell, grid, centre)))
     return frontier.value, frontier.point
 
 
@@ -306,15 +304,13 @@ def _stationary_near(form: Array, grid: Lattice, point: Array) -> Array | None:
     return None if not bottom.sum() or ((top * bottom.sum() - bottom * top.sum()) @ vectors).any() else centre
 
 
-def _star(cell: _Cell, grid: Lattice, centre: Array) -> tuple[Array, Array]:
+def _star(cell: _Cells, grid: Lattice, centre: Array) -> tuple[Array, Array]:
     """The cells in which a point replaces each corner of its face in turn."""
-    used, forms, corners = np.flatnonzero(centre).tolist(), [], []
-    for j in used:
-        form, weight = cell.form, centre[j]
+    used = np.flatnonzero(centre).tolist()
+    forms, corners = cell.forms.repeat(len(used), axis=0), cell.corners.repeat(len(used), axis=0)
+    for n, j in enumerate(used):
+        corners[n, j], weight = centre @ corners[n], centre[j]
         for i in set(used) - {j}:
-            form = grid.along(form, i, j, subdivision(weight / (weight + centre[i]), grid.total))
+            forms[n] = grid.along(forms[n], i, j, subdivision(weight / (weight + centre[i]), grid.total, True))
             weight += centre[i]
-        forms.append(form)
-        corners.append(cell.corners.copy())
-        corners[-1][j] = centre @ cell.corners
-    return np.array(forms), np.array(corners)
+    return forms, corners

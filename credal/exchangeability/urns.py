@@ -4,7 +4,7 @@ A step of 1 gives the Dirichlet-multinomial distribution, and 0 the multinomial.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
 
@@ -24,17 +24,12 @@ _NEVER = -(2**40)
 """The binary exponent of zero."""
 
 
-def _ratios(balls: Fraction, step: int, draws: int) -> Iterator[tuple[int, int]]:
-    """The factors by which a weight grows with each further ball of one colour."""
-    top, bottom = balls.as_integer_ratio()
-    return ((top + step * j * bottom, bottom * (j + 1)) for j in range(draws))
-
-
 def _table(balls: Fraction, step: int, draws: int) -> tuple[Array, Array]:
-    """Running products of the ratios, as mantissas and exponents. 128 bits keep rounding from adding up."""
+    """The weight of each count of one colour, as mantissas and exponents. 128 bits keep rounding from adding up."""
     product, exponent, mantissas, exponents = 1, 0, [1.0], [0]
-    for top, bottom in _ratios(balls, step, draws):
-        product *= top
+    start, unit = balls.as_integer_ratio()
+    for j in range(draws):
+        product, bottom = product * (start + step * j * unit), unit * (j + 1)
         shift = 128 + bottom.bit_length() - product.bit_length()
         product, exponent = (product << shift if shift > 0 else product >> -shift) // bottom, exponent - shift
         mantissas.append(float(product))
@@ -65,7 +60,7 @@ def _fractions(width: int, draws: int, urns: Array, step: int, shifts: list[int]
     weights = np.array([[Fraction(2) ** -shift] for shift in shifts]).repeat(grid.size, axis=1)
     for row, urn in track(zip(weights, urns, strict=True), len(urns), "Weighing count vectors"):
         for counts, balls in zip(grid.vectors.T, urn, strict=True):
-            row *= np.cumprod(np.array([1, *(Fraction(*r) for r in _ratios(balls, step, draws))], object))[counts]
+            row *= np.cumprod(np.array([1, *(Fraction(balls + step * j, j + 1) for j in range(draws))], object))[counts]
     return weights
 
 

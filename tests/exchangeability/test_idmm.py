@@ -1,4 +1,5 @@
 import pickle
+import re
 from fractions import Fraction as F
 
 import numpy as np
@@ -198,11 +199,25 @@ def test_exact_bounds_are_proved_or_refused():
     assert refused
 
 
-def test_limits(monkeypatch):
+def test_several_draws_have_no_vertices():
     with pytest.raises(cr.NotPolyhedralError):
         _ = after((1, 1)).predict(2).counts.to_credal_set().vertices
-    with pytest.raises(cr.TooLargeError, match="Pool"):
-        cr.IDMM(30).predict(100).counts.lower(sum)
-    monkeypatch.setattr(search, "MOST_SPLITS", 1)
-    with pytest.raises(cr.TooLargeError, match="is between"):
-        after((1, 1, 0)).predict(3).counts.upper({(1, 1, 1)})
+
+
+@pytest.mark.parametrize("limit", ["MOST_SPLITS", "MOST_SPLIT_COEFFICIENTS", "MOST_STORED"])
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_search_past_its_limit_brackets_the_bound(limit, exact, monkeypatch):
+    model = after((1, 0, 2), exact=exact).predict(5).counts
+    gamble = 70 * np.abs(model.space.vectors - [1, 1, 3]).max(axis=1) * (1 + np.arange(21) % 2 * F(1, 8))
+    bound = after((1, 0, 2)).predict(5).counts.lower(gamble)
+    monkeypatch.setattr(search, limit, -1)
+    with pytest.raises(cr.TooLargeError, match="is between") as error:
+        model.lower(gamble)
+    low, high = map(float, re.search(r"between (\S+) and (\S+)\. ", str(error.value)).groups())
+    assert low <= bound <= high + 1e-9 < low + 10
+
+
+def test_an_exact_search_past_its_limit_gives_the_decimal(monkeypatch):
+    monkeypatch.setattr(search, "MOST_EXACT_COEFFICIENTS", 1)
+    with pytest.raises(cr.CredalError, match=r"about -0\.118518519"):
+        after((1, 1, 0), exact=True).predict(3).counts.upper({(1, 1, 1)})

@@ -142,10 +142,27 @@ def test_long_sequences_are_never_listed():
     assert mean.next_draw().bounds({0}) == pytest.approx((0.4, 1))
     coin = cr.dirichlet_multinomial(2, 3000, [1, 1])
     assert coin.observe({0: 1200, 1: 800}).next_draw().lower({0}) == pytest.approx(1201 / 2002, rel=1e-12)
-    with pytest.raises(cr.TooLargeError):
-        laplace.lower(lambda sequence: sequence[0])
-    with pytest.raises(cr.TooLargeError):
-        cr.Vacuous(cr.CountSpace(20, 1000))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ignorant(3, 100).lower(lambda sequence: sequence[0]), "outcomes"),
+        (lambda: cr.Vacuous(cr.CountSpace(20, 1000)), "count vectors"),
+        (lambda: cr.CountSpace(2, 10**6 + 1), "draws"),
+        (lambda: cr.CountSpace(10**5, 10**5), "either draws or categories"),
+        (lambda: cr.multinomial(2, 2000, [0.5, 0.5]).is_extendable(2001), "pairs"),
+        (lambda: ignorant(2, 10**6, False).marginal(100).counts.lower({(100, 0)}), "steps"),
+        (lambda: cr.multinomial(2, 10**6, [[0.5, 0.5]] * 100), "masses"),
+        (lambda: cr.multinomial(2, 30_000, [0.3, 0.7], exact=True).counts.lower({(1, 29_999)}), "bits"),
+        (lambda: cr.IDMM(30).predict(100).counts.lower(sum), "Pool"),
+        (lambda: cr.IDMM(2).predict(4000).counts.upper({(1, 3999)}), "20,000,000,000 steps"),
+        (lambda: cr.IDMM(2, exact=True).predict(200).counts.upper({(1, 199)}), "1,000,000 steps"),
+    ],
+)
+def test_jobs_past_a_limit_are_refused(call, message):
+    with pytest.raises(cr.TooLargeError, match=message):
+        call()
 
 
 @pytest.mark.parametrize("extension", ["natural", "regular"])
@@ -169,7 +186,7 @@ def test_conditional_beliefs_about_the_urn_survive_marginals_and_given():
 
 def test_data_in_every_form():
     model, series = cr.IDMM(["H", "T", "E"]), pd.Series(list("HTH"))
-    forms = ["HTH", list("HTH"), iter("HTH"), np.array(list("HTH")), {"H": 2.0, "T": 1}]
+    forms = ["HTH", list("HTH"), iter("HTH"), np.array(list("HTH")), {"H": 2.0000000000000004, "T": 1}]
     for data in [*forms, series, series.astype("category"), series.value_counts(), pd.Series({"T": 1, "H": 2})]:
         assert model.observe(data).observed == {"H": 2, "T": 1, "E": 0}
     numbers = pd.Series([1, 1, 0])
