@@ -67,6 +67,8 @@ def survival_jobs(rng, size):
     yield Job(f"Gamma-process survival, {data}", survival(GammaProcess(BASE)), scipy, "0.8x", 1e-3)
     varying = BetaStacy(BASE, precision=lambda t: 1 + t)
     yield Job(f"Survival under a varying precision, {data}", survival(varying), scipy, "0.8x", 1e-3)
+    costly = BetaStacy(stats.gamma(2, scale=5), precision=lambda t: 1 + t)
+    yield Job("The same, over a gamma base", survival(costly), scipy, "0.8x", 1e-3)
     fine = np.ceil(times * 1000) / 1000
     tied = {"scipy.stats.ecdf": kaplan_meier(fine, censored, GRID)["scipy.stats.ecdf"]}
     yield Job("Gamma-process survival, many tied times", survival(GammaProcess(BASE), times=fine), tied, "0.8x", 1e-3)

@@ -15,7 +15,9 @@ from credal.core.pmfs import Pmfs
 from credal.core.reading import read
 from credal.core.space import Space
 from credal.errors import CredalError, ZeroProbabilityError
-from credal.nonparametric.inputs import as_points, as_whole
+from credal.exchangeability.inputs import whole_number
+from credal.nonparametric.blocks import blockwise
+from credal.nonparametric.inputs import as_points
 from credal.nonparametric.regions import Coordinate, Corner
 from credal.solvers.arrays import ZERO, Array, zeros
 
@@ -34,7 +36,7 @@ class Uniform:
     dim: int = 1
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "dim", as_whole(self.dim, "the dimension"))
+        object.__setattr__(self, "dim", whole_number(self.dim, "the dimension", 1))
 
 
 class Labelled:
@@ -48,14 +50,14 @@ class Labelled:
         numbers = Numbers.of(np.fromiter(table.values(), dtype=object), "the base")
         self.probabilities = Pmfs.checked(numbers, lambda _: "the base").exact
         self.in_floats = any(isinstance(number, float) for number in numbers.stated)
+        self._possible = set(self.labels[self.probabilities > 0])
 
     def atoms(self, points: Array) -> Array:
         table = dict(zip(self.labels, self.probabilities, strict=True))
         return np.array([table.get(label, ZERO) for label in points], dtype=object)
 
     def supports(self, points: Array) -> Array:
-        possible = set(self.labels[self.probabilities > 0])
-        return np.array([label in possible for label in points.tolist()], dtype=bool)
+        return np.fromiter(map(self._possible.__contains__, points), bool)
 
 
 class Product:
@@ -147,7 +149,7 @@ def _as_marginals(part: Any) -> list[Any]:
 
 def require_supported(base: Base, points: Array) -> None:
     """Refuse a point that the base rules out."""
-    if not (supported := base.supports(points)).all():
+    if not (supported := blockwise(lambda at: base.supports(points[at]), len(points))).all():
         point = points[np.argmin(supported)]
         shown = point if base.dim is None else point.item() if base.dim == 1 else tuple(point.tolist())
         raise ZeroProbabilityError(

@@ -7,7 +7,8 @@ import numpy as np
 
 from credal.core.numbers import Numbers, show
 from credal.errors import CredalError
-from credal.nonparametric.inputs import like
+from credal.nonparametric.blocks import blockwise
+from credal.nonparametric.inputs import pointwise
 from credal.solvers.arrays import Array
 
 _STIRLING = (1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
@@ -22,6 +23,8 @@ class Beta(NamedTuple):
     >>> law = Beta(1, 3)
     >>> law.mean(), law.var(), law.cdf(0.5)
     (0.25, 0.0375, 0.875)
+    >>> Beta(1 / 3, 20 / 3)  # printed in short: `a` and `b` have every digit
+    Beta(a=0.333333, b=6.66667)
     """
 
     a: Any
@@ -47,8 +50,10 @@ class Beta(NamedTuple):
         """The probability of at most `x`, for a number or an array."""
         from scipy.special import betainc
 
-        (a, b), values = as_betas([self]).floats[0], Numbers.of(x, "x").floats
-        return like(betainc(a, b, values.clip(0, 1)) if a and b else (values >= (b == 0)) * 1.0, values)
+        a, b = as_betas([self]).floats[0]
+        if not (a and b):
+            return pointwise(lambda x: (x >= (b == 0)) * 1.0, x, "x")
+        return pointwise(lambda x: blockwise(lambda at: betainc(a, b, x[at].clip(0, 1)), len(x)), x, "x")
 
     def ppf(self, q: Any) -> Any:
         """The quantile at probability `q`, for a number or an array."""
@@ -56,7 +61,12 @@ class Beta(NamedTuple):
         if ((levels < 0) | (levels > 1)).any():
             raise CredalError("q is a probability, between 0 and 1.")
         a, b = as_betas([self]).floats[0]
-        return like(quantile(a, b, levels), levels)
+        return pointwise(lambda q: blockwise(lambda at: quantile(a, b, q[at]), len(q)), levels)
+
+    def __repr__(self) -> str:
+        # Six digits, or more where a count needs them.
+        a, b = (float(f"{x:.6g}" if x < 1e5 else f"{x:.1f}") if isinstance(x, float) else x for x in self)
+        return f"Beta(a={a!r}, b={b!r})"
 
 
 def as_betas(betas: Any) -> Numbers:
@@ -86,10 +96,15 @@ def draw(a: Array, b: Array, draws: int, rng: np.random.Generator) -> Array:
     return _degenerate(a, b, lambda a, b: rng.beta(a, b, (draws, a.shape[-1])))
 
 
+def log1p(z: Array) -> Array:
+    """Unlike NumPy's, accurate for small complex numbers too."""
+    from scipy import special
+
+    return np.asarray(special.log1p(z))
+
+
 def log_moment(a: Array, b: Array, z: Array) -> Array:
     """The logarithm of ``E Beta(a, b)**z``, for ``a > 0`` and real or complex `z` in the right half-plane."""
-    from scipy.special import log1p
-
     # The leading terms of the four log-gammas are cancelled by hand: they would leave no digits at large counts.
     total, shifted = a + b, a + z
     end = total + z
@@ -117,7 +132,7 @@ def _remainder(x: Array) -> Array:
 
 def log_moment_slope(a: Array, z: Array) -> Array:
     """The derivative of `log_moment` in `b` at zero: ``digamma(a) - digamma(a + z)``."""
-    from scipy.special import digamma, log1p
+    from scipy.special import digamma
 
     def remainder(x: Array) -> Array:
         small, inverse, terms = _stirling(x)

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from credal.core.gambles import as_gambles
+from credal.core.numbers import present
 from credal.core.space import Space
 from credal.errors import ZeroProbabilityError
-from credal.nonparametric.inputs import Prior, as_draws, as_rng
+from credal.nonparametric.blocks import sampled
+from credal.nonparametric.inputs import Prior
 from credal.nonparametric.weights import logarithm, plain
 from credal.solvers.arrays import Array
 from credal.solvers.caching import cached_property
-from credal.solvers.progress import track
 
 
 class CellPrior(Prior, ABC):
@@ -21,14 +22,14 @@ class CellPrior(Prior, ABC):
 
     _size: int
     """The number of cells."""
+    _evidence: Array
+    """An array of one weight."""
+    _fewest_draws = 1
+    """How many draws it pays to make at once."""
 
     @abstractmethod
     def _expected(self) -> Array:
         """The expected mass of each cell."""
-
-    @abstractmethod
-    def _weight(self) -> Array:
-        """The evidence, as an array of one weight."""
 
     @abstractmethod
     def _draw(self, draws: int, rng: np.random.Generator) -> Array:
@@ -37,9 +38,7 @@ class CellPrior(Prior, ABC):
     @cached_property
     def masses(self) -> Array:
         """The expected mass of each cell, which is the probability that the next observation falls in it."""
-        masses = self._expected()
-        masses.flags.writeable = False
-        return masses
+        return present(self._expected(), self._exact)
 
     def mean(self, gamble: Any) -> Any:
         """The expectation of a gamble on the cell of the next observation, or of a batch of gambles."""
@@ -49,21 +48,17 @@ class CellPrior(Prior, ABC):
     @property
     def evidence(self) -> Any:
         """The prior probability of all observations so far, in the order seen. See `log_evidence` for many."""
-        return plain(self._weight()).item()
+        return plain(self._evidence).item()
 
     @property
     def log_evidence(self) -> float:
         """The logarithm of the evidence, which does not underflow."""
-        weight = self._weight()[0]
+        weight = self._evidence[0]
         return logarithm(weight) if isinstance(weight, Fraction) else float(weight)
 
     def sample(self, draws: int, *, rng: Any = None) -> Array:
         """Random cell masses, of shape ``(draws, cells)``. `rng` is a seed or a NumPy generator."""
-        masses, generator = np.empty((as_draws(draws, self._size), self._size)), as_rng(rng)
-        blocks = np.array_split(masses, 1 + masses.size // max(2**22, 2**10 * self._size))
-        for block in track(blocks, len(blocks), "Sampling"):
-            block[:] = self._draw(len(block), generator)
-        return masses
+        return sampled(self._draw, draws, self._size, self._fewest_draws + 2**22 // self._size, rng)
 
     def _impossible(self) -> ZeroProbabilityError:
         return ZeroProbabilityError(

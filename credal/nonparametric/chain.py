@@ -1,6 +1,7 @@
 """A random measure whose values along a flow are a Markov chain on finitely many states."""
 
 from fractions import Fraction
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +10,10 @@ from credal.core.numbers import Numbers, present
 from credal.core.pmfs import Pmfs
 from credal.errors import CredalError
 from credal.nonparametric import weights
+from credal.nonparametric.blocks import blockwise
 from credal.nonparametric.cells import CellPrior
 from credal.nonparametric.inputs import as_counts, as_list, limit_exact
-from credal.solvers.arrays import Array, is_exact, to_floats
+from credal.solvers.arrays import Array, indicator, is_exact, to_floats
 from credal.solvers.caching import cached_property
 
 
@@ -34,6 +36,8 @@ class Chain(CellPrior):
     >>> print(posterior.evidence, *posterior.masses)
     7/48 1/14 11/14 1/7
     """
+
+    _fewest_draws = 2**10
 
     def __init__(self, states: Any, kernels: Any, *, exact: bool = False) -> None:
         values = Numbers.of(states, "the states").exact
@@ -64,7 +68,7 @@ class Chain(CellPrior):
         self._states, self._prior, self._kernels, self._exact = states, prior, kernels, is_exact(prior)
         self._size = len(prior) + 1
         self._counts = np.zeros(self._size, dtype=object)
-        self._evidence = weights.weigh(weights.first_state(1, self._exact))
+        self._evidence = weights.weigh(indicator(np.ones(1, bool), self._exact))
         # Counts multiply the rounding of a logarithm, so the states keep what extra digits the platform has.
         rough = to_floats(states)
         errors = [float(state - Fraction(x)) for state, x in zip(states, rough.tolist(), strict=True)]
@@ -80,9 +84,10 @@ class Chain(CellPrior):
         """One transition matrix for each set. A state that the data rule out jumps to 1."""
         return tuple(present(self._kernels, self._exact))
 
-    def _gaps(self) -> Array:
+    def _gaps(self, dtype: Any) -> Array:
         """The mass of a cell that takes the chain from one state to another."""
-        return np.asarray(np.maximum(self._levels - self._levels[:, None], self._levels[0]))
+        levels = self._levels
+        return blockwise(lambda at: np.maximum(levels - levels[at, None], levels[0]).astype(dtype), len(levels), 64)
 
     def observe_counts(self, counts: Any) -> Self:
         """The posterior after seeing how many observations fell in each cell. Its cost does not depend on how many."""
@@ -90,9 +95,9 @@ class Chain(CellPrior):
         totals = self._counts + as_counts(counts, self._size, "counts", "cell")
         if self._exact:
             limit_exact(totals.sum())
-        gaps = weights.weigh(self._gaps())
+        gaps = weights.weigh(self._gaps(self._levels.dtype))
         kernels, ahead = weights.backward(
-            lambda j: weights.times(self._prior[j], weights.power(gaps, totals[j])),
+            lambda j, rows: weights.times(self._prior[j, rows], weights.power(gaps[rows], totals[j])),
             len(self._prior),
             weights.power(gaps[:, -1], totals[-1]),
         )
@@ -102,10 +107,8 @@ class Chain(CellPrior):
 
     @cached_property
     def _laws(self) -> list[Array]:
-        laws = [weights.first_state(len(self._states), self._exact)]
-        for kernel in self._kernels:
-            laws.append(laws[-1] @ kernel)
-        return laws
+        start = indicator(self._states == 0, self._exact)
+        return list(accumulate(self._kernels, np.matmul, initial=start))
 
     def law(self, j: int) -> Array:
         """The probability of each state as the mass of set `j`."""
@@ -115,15 +118,12 @@ class Chain(CellPrior):
         return present(self._laws[1:][j], self._exact)
 
     def _expected(self) -> Array:
-        gaps = self._gaps().astype(self._kernels.dtype)
+        gaps = self._gaps(self._kernels.dtype)
         steps = [law @ (kernel * gaps).sum(axis=1) for law, kernel in zip(self._laws, self._kernels, strict=False)]
         return np.array([*steps, self._laws[-1] @ gaps[:, -1]])
 
-    def _weight(self) -> Array:
-        return self._evidence
-
     def _draw(self, draws: int, rng: np.random.Generator) -> Array:
-        gaps = self._gaps().astype(float)
+        gaps = self._gaps(float)
         masses, state = np.empty((draws, self._size)), np.zeros(draws, np.intp)
         for j, kernel in enumerate(self._kernels):
             cumulative, after = to_floats(kernel).cumsum(axis=1), np.empty_like(state)

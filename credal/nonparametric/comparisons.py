@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +17,11 @@ from credal.core.numbers import TOLERANCE, show
 from credal.core.report import Report, Reported
 from credal.core.results import Bounds
 from credal.errors import TooLargeError
+from credal.exchangeability.inputs import whole_number
 from credal.nonparametric.beta import Beta
-from credal.nonparametric.inputs import as_level, as_rng, as_whole
-from credal.nonparametric.lifetimes import Lifetimes, distinct, later, merged
+from credal.nonparametric.blocks import as_rng
+from credal.nonparametric.inputs import as_level
+from credal.nonparametric.lifetimes import Lifetimes, distinct, later, merged, places
 from credal.solvers.arrays import Array
 from credal.solvers.caching import cached_property
 from credal.solvers.threads import run_blocks
@@ -115,11 +118,13 @@ class Sample(NamedTuple):
 
 
 def _rank_sum(first: Sample, second: Sample) -> tuple[Array, Array]:
-    curves = [(sample.times, share * sample.deaths, share * at_risk) for sample in (first, second)
-              for share, at_risk in [sample.shares()]]  # fmt: skip
+    def curve(sample: Sample) -> tuple[Array, Array, Array]:
+        share, at_risk = sample.shares()
+        return sample.times, share * sample.deaths, share * at_risk
+
     least = []
-    for (times, jumps, _), (others, other_jumps, alive) in (curves, curves[::-1]):
-        nearest = np.searchsorted(others, times)
+    for (times, jumps, _), (others, other_jumps, alive) in permutations(map(curve, (first, second))):
+        nearest = places(others, times)
         tied = np.flatnonzero(others[nearest] == times)
         least.append((jumps * alive[nearest]).sum(axis=0) - (jumps[tied] * other_jumps[nearest[tied]]).sum(axis=0) / 2)
     return least[0], 1 - least[1]
@@ -128,7 +133,7 @@ def _rank_sum(first: Sample, second: Sample) -> tuple[Array, Array]:
 def _positive_pairs(sample: Sample) -> Array:
     """Twice the weight of the ordered pairs with a positive sum, plus that of those with sum zero."""
     above = np.cumsum(sample.deaths[::-1], axis=0)[::-1]
-    left, right = (np.searchsorted(sample.times, -sample.times[:-1], side) for side in ("left", "right"))
+    left, right = (places(sample.times, -sample.times[:-1], side) for side in ("left", "right"))
     return np.asarray((sample.deaths[:-1] * (above[left] + above[right])).sum(axis=0))
 
 
@@ -162,7 +167,7 @@ def _simulate(theta: Callable[..., Any], samples: list[Sample], draws: int, seed
 
 def _simulation(theta: Callable[..., Any], samples: list[Sample], draws: Any, rng: Any) -> Any:
     seed = int(as_rng(rng).integers(2**63))
-    if (count := as_whole(draws, "the number of draws")) > MOST_DRAWS:
+    if (count := whole_number(draws, "the number of draws", 1)) > MOST_DRAWS:
         raise TooLargeError(f"a comparison takes at most {MOST_DRAWS:,} draws. Use fewer.")
     return partial(_simulate, theta, samples, count, seed)
 

@@ -1,21 +1,22 @@
 """A random survival curve with independent log-increments: its moments, quantiles and draws."""
 
-import copy
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from credal.nonparametric import beta, inversion, transforms
+from credal.nonparametric.blocks import blockwise, sampled
 from credal.nonparametric.factors import Betas, Factors
-from credal.nonparametric.inputs import as_draws
+from credal.nonparametric.inputs import as_level
 from credal.nonparametric.lifetimes import Lifetimes, distinct, later, merged
+from credal.nonparametric.quadrature import interpolated
 from credal.solvers.arrays import Array
-from credal.solvers.caching import cached_property
+from credal.solvers.caching import Cached, cached_property
 from credal.solvers.progress import slices
-from credal.solvers.threads import run_blocks
 
 _BLOCK = 2**14
+_LONGEST_SORT = 2**21
 _COMPLEX_BLOCK = 2**9
 _LARGEST_BETA = 1e12
 """The inverse of the incomplete beta function fails for far larger parameters."""
@@ -36,7 +37,7 @@ class Spans(NamedTuple):
 Rule: TypeAlias = Callable[[Spans], Factors]
 
 
-class Curve:
+class Curve(Cached):
     """S(t) is a product over a trunk of spans between cuts, times a leaf from the last cut to t.
 
     The sorted `cuts` hold every censoring time. `rule` gives the factors of spans.
@@ -45,19 +46,8 @@ class Curve:
     def __init__(self, data: Lifetimes, cuts: Array, hazard: Callable[[Array], Array], rule: Rule) -> None:
         self._data, self._hazard, self._rule, self._leaf_rule = data, hazard, rule, rule
         self._cuts = cuts = distinct(np.append(-np.inf, cuts))
-        self._hazards, (self._deaths, self._censored) = np.empty(len(cuts)), np.empty((2, len(cuts)), np.intp)
-
-        def fill(block: slice) -> None:
-            self._hazards[block] = hazard(cuts[block])
-            self._deaths[block], self._censored[block] = (later(times, cuts[block]) for times in data)
-
-        _in_parallel(fill, len(cuts))
-
-    def with_leaves(self, rule: Rule) -> "Curve":
-        """The same trunk, with another rule for the leaves."""
-        curve = copy.copy(self)
-        curve._leaf_rule = rule
-        return curve
+        self._hazards = blockwise(lambda at: interpolated(hazard, cuts[at]), len(cuts))
+        self._deaths, self._censored = (later(times, cuts) for times in data)
 
     def _spans(self, cut: Any, stop: Array, hazard: Array, deaths: Array) -> Spans:
         start = self._hazards[cut]
@@ -75,13 +65,8 @@ class Curve:
 
     def _along_trunk(self, operation: np.ufunc, quantity: Callable[[Factors], Array]) -> Array:
         """The running sum or product up to each cut."""
-        parts: dict[int, Array] = {}
-
-        def fill(block: slice) -> None:
-            parts[block.start] = quantity(self._rule(self._trunk(block)))
-
-        _in_parallel(fill, len(self._cuts) - 1)
-        values = np.concatenate([[operation.identity], *(parts[start] for start in sorted(parts))])
+        values = blockwise(lambda at: quantity(self._rule(self._trunk(at))), len(self._cuts) - 1)
+        values = np.concatenate([[operation.identity], values])
         return operation.accumulate(values, out=values)
 
     @cached_property
@@ -93,11 +78,12 @@ class Curve:
         return self._along_trunk(np.add, lambda factors: factors.spreads())
 
     def _at(self, t: Array, quantity: Callable[[Array, Factors], Array]) -> Array:
+        if len(t) > _LONGEST_SORT:
+            return np.concatenate([self._at(t[at], quantity) for at in _blocks(len(t), _LONGEST_SORT)])
         order = np.argsort(t) if (t[1:] < t[:-1]).any() else slice(None)
         ordered = t[order]
-        parts = [quantity(*self._leaves(ordered[block])) for block in _blocks(max(len(t), 1), 4 * _BLOCK)]
-        values = np.empty(len(t), parts[0].dtype)
-        values[order] = np.concatenate(parts)
+        values = blockwise(lambda at: quantity(*self._leaves(ordered[at])), len(t))
+        values[order] = values.copy()
         return values
 
     def mean(self, t: Array) -> Array:
@@ -111,17 +97,17 @@ class Curve:
 
         return self._at(t, variances)
 
-    def quantiles(self, t: Array, tail: float, lower: list[bool]) -> Array:
-        """Values that S(t) passes with probability at most `tail`: a row for each entry of `lower`, naming the side."""
-        times, where = np.unique(t, return_inverse=True)
+    def quantiles(self, t: Array, level: Any, lower: list[bool]) -> Array:
+        """Ends of equal-tailed intervals for S(t): a row for each entry of `lower`, which names the end."""
+        tail, (times, where) = (1 - as_level(level)) / 2, np.unique(t, return_inverse=True)
         sides, means = np.array(lower), self.mean(times)
         found = np.tile(means, (len(sides), 1))
         uncertain = (means > 0) & (self._at(times, lambda cut, leaves: self._spreads[cut] + leaves.spreads()) > 0)
         first = np.flatnonzero(uncertain & (np.searchsorted(self._cuts, times) == 1))
         if isinstance(only := self._leaves(times[first])[1], Betas):
             usable = only.a + only.b < _LARGEST_BETA
-            levels = np.where(sides, tail, 1 - tail)[:, None]
-            found[:, first[usable]] = beta.quantile(only.a[usable], only.b[usable], levels)
+            a, b, levels = only.a[usable, None], only.b[usable, None], np.where(sides, tail, 1 - tail)
+            found[:, first[usable]] = blockwise(lambda at: beta.quantile(a[at], b[at], levels), len(a)).T
             uncertain[first[usable]] = False
         hazards = inversion.quantiles(self._transform(times[uncertain]), int(uncertain.sum()), tail, sides)
         found[:, uncertain] = np.nextafter(np.exp(-hazards), 1 - sides).T
@@ -151,33 +137,21 @@ class Curve:
 
         return log_moments
 
-    def sample(self, t: Array, draws: Any, rng: np.random.Generator, extra_cuts: Array) -> Array:
+    def sample(self, t: Array, draws: Any, rng: Any, extra_cuts: Array) -> Array:
         """Whole curves, seen at the given times."""
-        curves = np.empty((as_draws(draws, len(t)), len(t)))
-        if not curves.size:
-            return curves
-        cuts = merged(self._cuts[1:], np.sort(np.append(t, extra_cuts)))
-        fine = Curve(self._data, cuts[cuts <= t.max()], self._hazard, self._rule)
-        order = np.argsort(t)
+        cuts, order = merged(self._cuts[1:], np.sort(np.append(t, extra_cuts))), np.argsort(t)
+        fine = Curve(self._data, cuts[cuts <= t.max(initial=-np.inf)], self._hazard, self._rule)
         ends = np.searchsorted(fine._cuts, t[order]) - 1
-        for part in np.array_split(curves, 1 + len(curves) // 2**20):
-            level = np.ones((len(part), 1))
-            for spans in _blocks(len(fine._cuts) - 1, min(1 + 2**20 // len(part), _BLOCK)):
-                levels = level * np.cumprod(self._rule(fine._trunk(spans)).draw(len(part), rng), axis=1)
+
+        def draw(count: int, rng: np.random.Generator) -> Array:
+            curves, level = np.empty((len(t), count)).T, np.ones((count, 1))
+            for spans in _blocks(len(fine._cuts) - 1, min(1 + 2**20 // count, _BLOCK)):
+                levels = level * np.cumprod(self._rule(fine._trunk(spans)).draw(count, rng), axis=1)
                 reached = slice(*np.searchsorted(ends, [spans.start, spans.stop]))
-                part[:, order[reached]], level = levels[:, ends[reached] - spans.start], levels[:, -1:]
-        return curves
+                curves[:, order[reached]], level = levels[:, ends[reached] - spans.start], levels[:, -1:]
+            return curves
 
-
-def _in_parallel(work: Callable[[slice], None], count: int) -> None:
-    """Call `work` on blocks that fit the cache and are the same on any number of cores, so that answers are too."""
-    starts = range(0, count, 2 * _BLOCK)
-
-    def run(part: slice) -> None:
-        for start in starts[part]:
-            work(slice(start, min(start + starts.step, count)))
-
-    run_blocks(run, len(starts), 1e-7 * min(count, starts.step))
+        return sampled(draw, draws, len(t), 1 + 2**23 // max(len(t), 8), rng)
 
 
 def _blocks(count: int, length: int) -> Iterator[slice]:

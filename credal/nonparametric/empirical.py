@@ -9,13 +9,15 @@ import numpy as np
 
 from credal.core.numbers import present
 from credal.errors import TooLargeError, ZeroProbabilityError
+from credal.exchangeability.inputs import whole_number
 from credal.nonparametric import weights
 from credal.nonparametric.bases import as_base
+from credal.nonparametric.blocks import Sampler
 from credal.nonparametric.chain import Chain
 from credal.nonparametric.dirichlet import DirichletProcess
 from credal.nonparametric.flows import Flow, as_flow
-from credal.nonparametric.inputs import as_points, as_whole, limit_exact
-from credal.nonparametric.measures import RandomMeasure, Sampler
+from credal.nonparametric.inputs import as_points, limit_exact
+from credal.nonparametric.measures import RandomMeasure
 from credal.nonparametric.sticks import draw_dirichlet
 from credal.solvers.arrays import Array, is_exact, to_floats
 from credal.solvers.caching import cached_property
@@ -52,7 +54,7 @@ class Empirical(RandomMeasure):
     def __init__(self, source: Any, *, size: int, exact: bool = False) -> None:
         self._urn = source if isinstance(source, DirichletProcess) else None
         super().__init__(as_base(source if self._urn is None else self._urn._base, exact), exact)
-        self._size = as_whole(size, "the size")
+        self._size = whole_number(size, "the size", 1)
         if self._size > MOST_UNITS[self._exact]:
             raise TooLargeError(
                 f"an empirical measure has at most {MOST_UNITS[False]:,} units, or {MOST_UNITS[True]:,} with "
@@ -90,13 +92,7 @@ class Empirical(RandomMeasure):
         # The first unit on a point of an urn adds one to its mass.
         masses = self._base.atoms(points) if self._urn is None else self._urn._atoms(points) + 1
         counts = np.array(list(repeated.values()), dtype=int)[masses > 0].tolist()
-        longest = max((count for count in counts if count <= _saturation(self._size, self._exact)), default=0)
-        if min(sum(counts), self._size) * max(longest, self._size) > MOST_STEPS[self._exact]:
-            raise TooLargeError(
-                f"{sum(counts):,} tied observations are too many to share among {self._size:,} units. For so large a "
-                "population, use its source" + ", or exact=False" * self._exact + "."
-            )
-        partitions = dict(_stirling(set(counts), self._size, self._exact))
+        partitions = dict(_stirling(counts, self._size, self._exact))
         return points[masses > 0], [
             weights.times(partitions[count], self._series(mass, len(partitions[count]) - 1, factorial=False))
             for count, mass in zip(counts, masses[masses > 0], strict=True)
@@ -178,9 +174,9 @@ def _chain(steps: Any, last: Array) -> Chain:
     units = len(last) - 1
     none = weights.nothing(units, is_exact(last))
 
-    def step(j: int) -> Array:
+    def step(j: int, rows: slice) -> Array:
         padded = np.concatenate([none, steps[j], none])[: 2 * units + 1]
-        return np.lib.stride_tricks.sliding_window_view(padded, units + 1)[::-1]
+        return np.lib.stride_tricks.sliding_window_view(padded, units + 1)[::-1][rows]
 
     kernels, _ = weights.backward(step, len(steps), last)
     return Chain._of_weights(np.array([Fraction(m, units) for m in range(units + 1)]), kernels)
@@ -195,15 +191,16 @@ def _convolve(first: Array, second: Array, most: int) -> Array:
     return product
 
 
-def _saturation(groups: int, exact: bool) -> float:
-    """The count past which a random assignment leaves no group empty, to the last digit of a float."""
-    return math.inf if exact else groups * (math.log(groups) + 37)
-
-
-def _stirling(counts: set[int], most: int, exact: bool) -> Iterator[tuple[int, Array]]:
+def _stirling(counts: list[int], most: int, exact: bool) -> Iterator[tuple[int, Array]]:
     """For each count, the numbers of ways to split that many observations into 1 to `most` groups, as weights."""
-    saturated = _saturation(most, exact)
+    # Past this count a random assignment leaves no group empty, to the last digit of a float.
+    saturated, wanted = math.inf if exact else most * (math.log(most) + 37), set(counts)
     longest = max((count for count in counts if count <= saturated), default=0)
+    if min(sum(counts), most) * max(longest, most) > MOST_STEPS[exact]:
+        raise TooLargeError(
+            f"{sum(counts):,} tied observations are too many to share among {most:,} units. For so large a "
+            "population, use its source" + ", or exact=False" * exact + "."
+        )
     groups = weights.weigh(np.arange(1, min(most, max(counts, default=1)) + 1, dtype=object if exact else float))
     row, none = groups[:1], np.array([0], dtype=object) if exact else weights.nothing(1, exact)
     for count in track(range(2, longest + 1), longest, "Counting ties"):
@@ -211,8 +208,8 @@ def _stirling(counts: set[int], most: int, exact: bool) -> Iterator[tuple[int, A
         row = weights.plus(weights.times(np.append(row, none)[:width], groups[:width]), np.append(none, row)[:width])
         if not exact:
             row -= row.max()  # Only ratios matter, and small logarithms keep their digits.
-        if count in counts:
+        if count in wanted:
             yield count, row
-    for count in counts:
+    for count in wanted:
         if count > saturated:
             yield count, count * np.log1p(np.arange(1 - most, 1) / most) - np.cumsum(groups)

@@ -1,7 +1,7 @@
 """The independent shares by which a random survival curve shrinks over consecutive spans of time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -96,9 +96,7 @@ class GammaDrifts(Factors):
         return np.asarray(self.shape * np.log1p(1 / self.rate / (self.rate + 2)))
 
     def log_moments(self, z: Array) -> Array:
-        from scipy.special import log1p
-
-        return np.asarray(-self.shape[:, None] * log1p(z / self.rate[:, None]))
+        return np.asarray(-self.shape[:, None] * beta.log1p(z / self.rate[:, None]))
 
     def draw(self, draws: int, rng: np.random.Generator) -> Array:
         return np.asarray(np.exp(-rng.standard_gamma(self.shape, (draws, len(self.rate))) / self.rate))
@@ -114,15 +112,11 @@ class GammaDeaths(Factors):
         return np.asarray(np.log1p(1 / (self.rate + 1)) / np.log1p(1 / self.rate))
 
     def spreads(self) -> Array:
-        def log_mean(b: Array) -> Array:
-            return np.asarray(np.log1p(-np.log1p(1 / b / (b + 2)) / np.log1p(1 / b)))
-
-        return np.asarray(np.maximum(log_mean(self.rate + 1) - log_mean(self.rate), 0))
+        first, second = (np.log1p(-np.log1p(1 / b / (b + 2)) / np.log1p(1 / b)) for b in (self.rate, self.rate + 1))
+        return np.asarray(np.maximum(second - first, 0))
 
     def log_moments(self, z: Array) -> Array:
-        from scipy.special import log1p
-
-        return np.asarray(np.log(log1p(1 / (self.rate[:, None] + z)) / np.log1p(1 / self.rate)[:, None]))
+        return np.asarray(np.log(beta.log1p(1 / (self.rate[:, None] + z)) / np.log1p(1 / self.rate)[:, None]))
 
     def draw(self, draws: int, rng: np.random.Generator) -> Array:
         # The mixture of `GammaTies`, whose mixing law can here be inverted.
@@ -171,29 +165,21 @@ class Compound(Factors):
     first: Factors
     others: list[tuple[Array, Factors]]
 
-    def _parts(self) -> Iterator[tuple[Array, Factors]]:
-        return ((np.flatnonzero(mask), factors) for mask, factors in self.others if mask.any())
+    def _combined(self, operation: np.ufunc, quantity: Callable[[Factors], Array]) -> Array:
+        values = quantity(self.first)
+        for mask, factors in self.others:
+            if len(spans := np.flatnonzero(mask)):
+                values[spans] = operation(values[spans], quantity(factors))
+        return values
 
     def means(self) -> Array:
-        values = self.first.means()
-        for spans, factors in self._parts():
-            values[spans] *= factors.means()
-        return values
+        return self._combined(np.multiply, lambda factors: factors.means())
 
     def spreads(self) -> Array:
-        values = self.first.spreads()
-        for spans, factors in self._parts():
-            values[spans] += factors.spreads()
-        return values
+        return self._combined(np.add, lambda factors: factors.spreads())
 
     def log_moments(self, z: Array) -> Array:
-        values = self.first.log_moments(z)
-        for spans, factors in self._parts():
-            values[spans] += factors.log_moments(z)
-        return values
+        return self._combined(np.add, lambda factors: factors.log_moments(z))
 
     def draw(self, draws: int, rng: np.random.Generator) -> Array:
-        values = self.first.draw(draws, rng)
-        for spans, factors in self._parts():
-            values[:, spans] *= factors.draw(draws, rng)
-        return values
+        return self._combined(np.multiply, lambda factors: factors.draw(draws, rng).T).T

@@ -13,8 +13,9 @@ import numpy as np
 from credal.core.report import listing
 from credal.errors import CredalError, TooLargeError
 from credal.nonparametric.bases import Base, Labelled, as_base
+from credal.nonparametric.blocks import blockwise
 from credal.nonparametric.inputs import as_list, as_points
-from credal.nonparametric.regions import Corner, Region, is_below, maximal, meet
+from credal.nonparametric.regions import Corner, Region, first_holding, is_below, maximal, meet
 from credal.solvers.arrays import ZERO, Array, to_float
 from credal.solvers.caching import Cached, cached_property
 from credal.solvers.progress import track
@@ -140,20 +141,17 @@ class Flow(Cached):
 
     def _locate(self, points: Array) -> Array:
         """The cell of each point."""
-        tops, cells = self._tops
-        outside = len(self._added)
+        (tops, cells), outside = self._tops, len(self._added)
         if self._dim is None:
-            labels = tops.tolist() if points.dtype == object else map(_in_floats, tops)
-            cell = dict(zip(labels, cells.tolist(), strict=True))
-            return np.array([cell.get(label, outside) for label in as_points(points, None).tolist()], dtype=np.intp)
+            cell = dict(zip(tops if points.dtype == object else map(_in_floats, tops), cells.tolist(), strict=True))
+
+            def look_up(at: slice) -> Array:
+                return np.array([cell.get(label, outside) for label in as_points(points[at], None)], np.intp)
+
+            return blockwise(look_up, len(points))
         if points.shape[1:] != (self._dim,):
             points = as_points(points.tolist() if points.ndim == 1 else points, self._dim)
-        if self._dim == 1:
-            return np.asarray(np.append(cells, outside)[np.searchsorted(tops[:, 0], points[:, 0])])
-        found, columns = np.full(len(points), outside), np.ascontiguousarray(points.T)
-        for top, j in track(zip(tops[::-1], cells[::-1], strict=True), len(cells), "Placing points"):
-            found[(columns <= top[:, None]).all(axis=0)] = j
-        return found
+        return first_holding(tops, cells, outside, points)
 
     def cells(self, event: Any) -> tuple[int, ...]:
         """The positions of the cells whose union is the given set."""

@@ -1,5 +1,6 @@
 """The set of all Dirichlet processes of one strength."""
 
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from credal import models
 from credal.core.model import BeliefModel
-from credal.core.numbers import Numbers, show
+from credal.core.numbers import show
 from credal.core.results import Bounds
 from credal.errors import CredalError, TooLargeError
 from credal.nonparametric import comparisons
@@ -15,8 +16,8 @@ from credal.nonparametric.comparisons import Comparison, Sample
 from credal.nonparametric.curves import Curve, Spans
 from credal.nonparametric.factors import Betas
 from credal.nonparametric.flows import Flow, as_flow
-from credal.nonparametric.inputs import Prior, as_any_points, as_level, as_positive, join_points, like
-from credal.nonparametric.lifetimes import Lifetimes, distinct, merged
+from credal.nonparametric.inputs import Prior, as_any_points, as_positive, join_points, pointwise
+from credal.nonparametric.lifetimes import Lifetimes, distinct, merged, sort
 from credal.solvers.arrays import Array, zeros
 from credal.solvers.caching import cached_property
 
@@ -67,7 +68,7 @@ class ImpreciseDirichletProcess(Prior):
             new, outlived = data.deaths[:, None], merged(self._censored, data.censored)
         joined = join_points(self._points, new)
         if joined.shape[1:] == (1,) and (censored is None or len(self._points)):
-            joined = np.sort(joined, axis=0)
+            joined = sort(joined.copy())
         if len(outlived) and (least := _on_the_line(joined, "censoring").min(initial=0)) < 0:
             raise CredalError(f"censored data are lifetimes, and a lifetime cannot be negative, as {show(least)} is.")
         if self._exact and len(distinct(outlived)) > MOST_EXACT_CENSORINGS:
@@ -75,9 +76,6 @@ class ImpreciseDirichletProcess(Prior):
                 f"exact arithmetic takes at most {MOST_EXACT_CENSORINGS:,} different censoring times. Use exact=False."
             )
         return self._replace(_points=joined, _censored=outlived)
-
-    def _lifetimes(self, purpose: str) -> Lifetimes:
-        return Lifetimes(_on_the_line(self._points, purpose), self._censored)
 
     def _require_complete(self, method: str) -> None:
         if len(self._censored):
@@ -93,16 +91,14 @@ class ImpreciseDirichletProcess(Prior):
 
     def _curves(self, s: Any) -> tuple[Curve, Curve]:
         """The least S(t), from a base at t, and the greatest, from one at infinity: in law as well as in mean."""
-        data, kind = self._lifetimes("survival"), float if isinstance(s, float) else object
+        data = Lifetimes(_on_the_line(self._points, "survival"), self._censored)
+        kind = float if isinstance(s, float) else object
 
-        def spared(spans: Spans) -> Betas:
-            return Betas(spans.survivors.astype(kind) + s, spans.deaths.astype(kind))
+        def shares(spans: Spans, spared: Any = 0, struck: Any = 0) -> Betas:
+            return Betas(spans.survivors.astype(kind) + spared, spans.deaths.astype(kind) + struck)
 
-        def struck(spans: Spans) -> Betas:
-            return Betas(spans.survivors.astype(kind), spans.deaths.astype(kind) + s)
-
-        upper = Curve(data, data.censored, np.zeros_like, spared)
-        return upper.with_leaves(struck), upper
+        upper = Curve(data, data.censored, np.zeros_like, partial(shares, spared=s))
+        return upper._replace(_leaf_rule=partial(shares, struck=s)), upper
 
     @cached_property
     def _extremes(self) -> tuple[Curve, Curve]:
@@ -110,14 +106,13 @@ class ImpreciseDirichletProcess(Prior):
 
     def survival(self, t: Any) -> Bounds:
         """The lower and upper probability that the next unit outlives `t`, for a number or an array."""
-        times = Numbers.of(t, "t").floats
-        return Bounds(*(like(curve.mean(times.ravel()), times) for curve in self._extremes))
+        return Bounds(*(pointwise(curve.mean, t) for curve in self._extremes))
 
     def band(self, t: Any, *, level: Any = 0.95) -> Bounds:
         """Pointwise intervals that hold the equal-tailed credible interval for S(t) of every prior, and no more."""
-        times, tail = Numbers.of(t, "t").floats, (1 - as_level(level)) / 2
-        curves = zip(self._curves(float(self.s)) if self._exact else self._extremes, (True, False), strict=True)
-        return Bounds(*(like(curve.quantiles(times.ravel(), tail, [lower]), times) for curve, lower in curves))
+        curves = self._curves(float(self.s)) if self._exact else self._extremes
+        sides = (partial(curve.quantiles, level=level, lower=[curve is curves[0]]) for curve in curves)
+        return Bounds(*(pointwise(side, t) for side in sides))
 
     def along(self, flow: Any) -> BeliefModel:
         """Beliefs about the cell of the next observation, on the outcomes 0, 1, ... that number the cells.
@@ -157,8 +152,9 @@ class ImpreciseDirichletProcess(Prior):
         deaths = models.Precise(space, masses / fixed, exact=self._exact)
         return models.mixture([deaths, anywhere_later], weights / weights.sum())
 
-    def _sample(self, purpose: str) -> Sample:
-        return Sample.of(self._lifetimes(purpose), self.s)
+    def _sample(self, purpose: str, exact: bool = True) -> Sample:
+        data = Lifetimes(_on_the_line(self._points, purpose), self._censored)
+        return Sample.of(data, self.s if exact else float(self.s))
 
     def rank_sum(self, other: "ImpreciseDirichletProcess", *, draws: int = 20000, rng: Any = None) -> Comparison:
         """Compare independent groups: theta is P(X < W) + P(X = W) / 2, for X from this one and W from `other`.
@@ -173,8 +169,7 @@ class ImpreciseDirichletProcess(Prior):
         """
         if not isinstance(other, ImpreciseDirichletProcess):
             raise CredalError("rank_sum compares two models: give it ImpreciseDirichletProcess(s).observe(data).")
-        exact = self._exact and other._exact
-        first, second = (Sample.of(m._lifetimes("rank_sum"), m.s if exact else float(m.s)) for m in (self, other))
+        first, second = self._sample("rank_sum", other._exact), other._sample("rank_sum", self._exact)
         return comparisons.rank_sum(first, second, draws, rng)
 
     def sign(self) -> Comparison:

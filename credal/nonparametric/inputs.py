@@ -1,6 +1,6 @@
 """Checks on what users give, and the immutable objects that hold it."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from fractions import Fraction
 from numbers import Number
 from typing import Any
@@ -11,10 +11,10 @@ from credal.core.gambles import is_pandas
 from credal.core.numbers import Numbers, show
 from credal.core.reading import as_number, read
 from credal.errors import CredalError, TooLargeError
+from credal.nonparametric.blocks import blockwise
 from credal.solvers.arrays import Array, require_short_range
 from credal.solvers.caching import Cached
 
-MOST_SAMPLED = 2**27
 MOST_EXACT_OBSERVATIONS = 100_000
 
 
@@ -34,37 +34,13 @@ def as_level(level: Any) -> float:
     return number
 
 
-def as_whole(value: Any, what: str, least: int = 1) -> int:
-    """A whole number."""
-    number = as_number(value, what)
-    if number != int(number) or number < least or isinstance(value, bool):
-        raise CredalError(f"{what} must be a whole number of at least {least}, not {value!r}.")
-    return int(number)
-
-
-def as_draws(draws: Any, width: int) -> int:
-    """The number of rows of a sample that has `width` columns."""
-    count = as_whole(draws, "the number of draws", 0)
-    if count * max(width, 1) > MOST_SAMPLED:
-        raise TooLargeError(f"a sample holds at most {MOST_SAMPLED:,} numbers. Draw it in several parts.")
-    return count
-
-
-def as_rng(rng: Any) -> np.random.Generator:
-    """A generator, from itself, a seed or None."""
-    try:
-        return np.random.default_rng(rng)
-    except (TypeError, ValueError):
-        raise CredalError(f"rng is a seed, such as 0, or a NumPy generator, not {rng!r}.") from None
-
-
 def as_counts(counts: Any, length: int, what: str, each: str) -> Array:
     """An object array of `length` whole numbers, none negative."""
     numbers = Numbers.of(counts, what)
     if numbers.shape != (length,):
         given = f"{len(numbers)} entries" if len(numbers.shape) == 1 else f"shape {numbers.shape}"
         raise CredalError(f"{what} has {given}, but needs {length}: one for each {each}.")
-    stated = numbers.stated.tolist()
+    stated = [count if count == int(count) else read(count) for count in numbers.stated.tolist()]
     for j, count in enumerate(stated):
         if count < 0 or count != int(count):
             raise CredalError(f"entry {j} of {what} is {show(count)}, but a count is a whole number and not negative.")
@@ -125,8 +101,12 @@ def _as_rows(points: Any) -> Any:
 
 def _as_labels(points: Any) -> Array:
     rows = _as_rows(points)
+    return blockwise(lambda at: _checked_labels(rows[at]), len(rows))
+
+
+def _checked_labels(rows: Any) -> Array:
     if isinstance(rows, np.ndarray):
-        rows = rows.tolist() if rows.ndim == 1 else [row[0] if len(row) == 1 else tuple(row) for row in rows.tolist()]
+        rows = rows.ravel().tolist() if rows.shape[1:] in ((), (1,)) else list(map(tuple, rows.tolist()))
     try:
         distinct = set(rows)
     except TypeError as error:
@@ -149,9 +129,11 @@ def join_points(first: Array, second: Array) -> Array:
     return np.concatenate([first, second])
 
 
-def like(values: Array, t: Array) -> Any:
-    """Results in the shape of the times asked for: a number for a number."""
-    return values.reshape(t.shape) if t.ndim else values.item()
+def pointwise(function: Callable[[Array], Array], values: Any, what: str = "t") -> Any:
+    """Apply a function of flat arrays to what a user gave, and answer in its shape: a number for a number."""
+    floats = Numbers.of(values, what).floats
+    results = function(floats.ravel())
+    return results.reshape(floats.shape) if floats.ndim else results.item()
 
 
 class Prior(Cached):

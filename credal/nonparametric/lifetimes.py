@@ -8,7 +8,9 @@ import numpy as np
 from credal.core.gambles import is_pandas
 from credal.core.numbers import Numbers, as_array, show
 from credal.errors import CredalError
+from credal.nonparametric.blocks import BLOCK, blockwise
 from credal.solvers.arrays import Array
+from credal.solvers.threads import run_blocks
 
 
 class Lifetimes(NamedTuple):
@@ -27,18 +29,11 @@ class Lifetimes(NamedTuple):
             j = int(np.argmax(values < 0))
             raise CredalError(f"entry {j} of times is {show(values[j])}, but a lifetime cannot be negative.")
         if censored is None:
-            return Lifetimes(np.sort(values))
+            return Lifetimes(sort(values.copy()))
         flags = _as_flags(censored, len(values))
         if is_pandas(times, "Series") and is_pandas(censored, "Series") and not times.index.equals(censored.index):
             raise CredalError("the times and censored have different indexes. Take both from the same rows.")
-        return Lifetimes(np.sort(np.compress(~flags, values)), np.sort(np.compress(flags, values)))
-
-    def joined(self, other: "Lifetimes") -> "Lifetimes":
-        return Lifetimes(*map(merged, self, other))
-
-    @property
-    def size(self) -> int:
-        return len(self.deaths) + len(self.censored)
+        return Lifetimes(sort(np.compress(~flags, values)), sort(np.compress(flags, values)))
 
 
 def _column(values: Any, what: str) -> Array:
@@ -62,13 +57,15 @@ def _as_flags(censored: Any, count: int) -> Array:
     return np.asarray(numbers == 1)
 
 
+def sort(values: Array, kind: Any = None) -> Array:
+    """Sort an array in place. A long sort is left to another thread, so that this one hears Ctrl-C."""
+    run_blocks(lambda _: values.sort(axis=0, kind=kind), 1, 1e-8 * len(values))
+    return values
+
+
 def merged(first: Array, second: Array) -> Array:
     """Two sorted arrays as one."""
-    if not len(first):
-        return second
-    both = np.concatenate([first, second])
-    both.sort(kind="stable")
-    return both
+    return sort(np.concatenate([first, second]), "stable") if len(first) else second
 
 
 def distinct(ordered: Array) -> Array:
@@ -77,11 +74,18 @@ def distinct(ordered: Array) -> Array:
     return ordered if new.all() else np.compress(new, ordered)
 
 
+def places(ordered: Array, values: Array, side: Any = "left") -> Array:
+    """As ``np.searchsorted``, on all cores."""
+    return blockwise(lambda at: np.searchsorted(ordered, values[at], side), len(values))
+
+
 def later(ordered: Array, t: Array) -> Array:
     """How many entries of a sorted array exceed each of some sorted times."""
+    if len(t) > 2 * BLOCK:
+        return blockwise(lambda at: later(ordered, t[at]), len(t))
     first, last = np.searchsorted(ordered, t[[0, -1]], "right") if len(t) else (0, 0)
     if last - first > 4 * len(t):
         return np.asarray(len(ordered) - np.searchsorted(ordered, t, "right"))
     # For dense times one merge is quicker than a search for each.
-    places = np.flatnonzero(np.argsort(np.concatenate([ordered[first:last], t]), kind="stable") >= last - first)
-    return np.asarray(len(ordered) - first - places + np.arange(len(t)))
+    ranks = np.flatnonzero(np.argsort(np.concatenate([ordered[first:last], t]), kind="stable") >= last - first)
+    return np.asarray(len(ordered) - first - ranks + np.arange(len(t)))

@@ -1,23 +1,21 @@
 """What random measures on a whole space share."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
 from credal.errors import TooLargeError
+from credal.exchangeability.inputs import count_labels
 from credal.nonparametric.bases import Base, require_supported
+from credal.nonparametric.blocks import MOST_SAMPLED, Sampler, sampled
 from credal.nonparametric.cells import CellPrior
 from credal.nonparametric.flows import Flow
-from credal.nonparametric.inputs import MOST_SAMPLED, Prior, as_draws, as_list, as_points, as_rng, join_points
+from credal.nonparametric.inputs import Prior, as_list, as_points, join_points
 from credal.solvers.arrays import Array
 from credal.solvers.caching import cached_property
-from credal.solvers.progress import slices, track
-
-Sampler: TypeAlias = Callable[[int, np.random.Generator], Array]
-"""Draws rows of cell masses."""
+from credal.solvers.progress import track
 
 
 class RandomMeasure(Prior, ABC):
@@ -49,16 +47,14 @@ class RandomMeasure(Prior, ABC):
     @cached_property
     def _tally(self) -> dict[Any, int]:
         """How often each point was seen, keyed as a label."""
-        return Counter(as_points(self._points, None).tolist())
+        return count_labels(as_points(self._points, None))
 
     def sample(self, sets: Any, draws: int, *, rng: Any = None) -> Array:
         """The masses of any sets under random draws of the measure, of shape ``(draws, len(sets))``."""
         members = as_list(sets, "the sets")
-        flow, generator = Flow.through(members), as_rng(rng)
-        masses = np.empty((as_draws(draws, len(members)), len(members)))
+        flow = Flow.through(members)
         draw, totals = self._sampler(flow), _totals(flow, members)
-        for at in slices(len(masses), 1 + 2**21 // flow._size, "Sampling"):
-            masses[at] = totals(draw(at.stop - at.start, generator))
+        masses = sampled(lambda n, rng: totals(draw(n, rng)), draws, len(members), 1 + 2**21 // flow._size, rng)
         return np.minimum(masses, 1, out=masses)
 
 

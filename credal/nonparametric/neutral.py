@@ -12,9 +12,9 @@ from credal.nonparametric.bases import Product, as_base, is_discrete, require_su
 from credal.nonparametric.curves import Curve, Spans
 from credal.nonparametric.factors import Betas, Compound, Factors, GammaDeaths, GammaDrifts, GammaTies
 from credal.nonparametric.flows import Flow
-from credal.nonparametric.inputs import as_level, as_positive, as_rng, like
+from credal.nonparametric.inputs import as_positive, pointwise
 from credal.nonparametric.lifetimes import Lifetimes, merged
-from credal.nonparametric.quadrature import slivers
+from credal.nonparametric.quadrature import interpolated, slivers
 from credal.solvers.arrays import Array
 from credal.solvers.caching import Cached, cached_property
 
@@ -83,28 +83,26 @@ class NeutralPrior(Cached, ABC):
             raise ZeroProbabilityError(
                 f"outliving {show(new.censored[-1])} has probability zero under the base. Use a wider base."
             )
-        return self._replace(_data=self._data.joined(new))
+        return self._replace(_data=Lifetimes(*map(merged, self._data, new)))
 
     def survival(self, t: Any) -> Any:
         """The expectation of S(t), the share that outlives `t`, for a number or an array."""
-        times = Numbers.of(t, "t").floats
-        return like(self._curve.mean(times.ravel()), times)
+        return pointwise(self._curve.mean, t)
 
     def variance(self, t: Any) -> Any:
         """The variance of S(t)."""
-        times = Numbers.of(t, "t").floats
-        return like(self._curve.variance(times.ravel()), times)
+        return pointwise(self._curve.variance, t)
 
     def band(self, t: Any, *, level: Any = 0.95) -> Bounds:
         """Equal-tailed credible intervals for S(t), pointwise: the quantiles of its law, rounded outwards."""
         times = Numbers.of(t, "t").floats
-        lower, upper = self._curve.quantiles(times.ravel(), (1 - as_level(level)) / 2, [True, False])
-        return Bounds(like(lower, times), like(upper, times))
+        ends = self._curve.quantiles(times.ravel(), level, [True, False]).reshape(2, *times.shape)
+        return Bounds(*(ends if times.ndim else ends.tolist()))
 
     def sample(self, t: Any, draws: int, *, rng: Any = None) -> Array:
         """Random survival curves at the given times, of shape ``(draws, len(t))``."""
         times = np.atleast_1d(Numbers.of(t, "t").floats)
-        curves = self._curve.sample(times.ravel(), draws, as_rng(rng), self._sampling_cuts())
+        curves = self._curve.sample(times.ravel(), draws, rng, self._sampling_cuts())
         return curves.reshape(len(curves), *times.shape)
 
     def mean(self, event: Any) -> float:
@@ -118,9 +116,8 @@ class NeutralPrior(Cached, ABC):
         return np.bincount(cells, np.abs(np.diff(survival, prepend=1)), flow._size)
 
     def __repr__(self) -> str:
-        return (
-            f"<{type(self).__name__} after {len(self._data.deaths):,} deaths and {len(self._data.censored):,} censored>"
-        )
+        deaths, censored = map(len, self._data)
+        return f"<{type(self).__name__} after {deaths:,} deaths and {censored:,} censored>"
 
 
 def _as_precision(precision: Any) -> float:
@@ -161,7 +158,11 @@ class BetaStacy(NeutralPrior):
     def _sampling_cuts(self) -> Array:
         # Short spans, over which the precision hardly moves, have factors that are Betas in all but name.
         hazards = np.cumsum(np.geomspace(0.01, 0.5, 256)) if callable(self._precision) else np.zeros(0)
-        return np.asarray(self._base.isf(np.exp(-hazards)))
+        return self._time(hazards)
+
+    def _time(self, hazard: Array) -> Array:
+        """When the base reaches a cumulative hazard."""
+        return np.asarray(self._base.isf(np.exp(-np.minimum(hazard, 700))))
 
     def _mass(self, t: Array, hazard: Array) -> Array:
         """Precision times prior survival."""
@@ -192,9 +193,8 @@ class BetaStacy(NeutralPrior):
 
         def inside(hazard: Array, span: Array) -> Array:
             t, far = first[span] + (hazard - low[span]) * pace[span], np.flatnonzero(curved[span])
-            t[:, far] = np.clip(
-                self._base.isf(np.exp(-np.minimum(hazard[:, far], 700))), first[span[far]], stop[span[far]]
-            )
+            times = interpolated(self._time, hazard[:, far].T.ravel()).reshape(-1, len(hazard)).T
+            t[:, far] = np.clip(times, first[span[far]], stop[span[far]])
             # Times that the base cannot tell from zero are rounded to it, where the precision may have no value.
             return np.asarray(np.maximum(self._mass(np.maximum(t, _FAINT), hazard), _FAINT))
 

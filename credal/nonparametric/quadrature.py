@@ -1,4 +1,4 @@
-"""Nodes that integrate over the cumulative hazard of a base, for a precision that varies in time."""
+"""Sparing calls of a base: nodes that integrate over its cumulative hazard, and nodes that interpolate."""
 
 from collections.abc import Callable
 
@@ -12,6 +12,31 @@ _SHORT, _LONG = ([np.polynomial.legendre.leggauss(order) for order in pair] for 
 _FATAL_RISE = 800.0
 """A rise in cumulative hazard after which the base's survival function is zero in floats."""
 _MOST_PANELS = 2**20
+_RUN = 256
+_NODES = np.polynomial.chebyshev.chebpts2(10)[:, None]
+_POWERS = _NODES ** np.arange(8)
+_FIT = np.linalg.pinv(_POWERS)
+
+
+def interpolated(function: Callable[[Array], Array], x: Array) -> Array:
+    """A costly monotone function at many points, from a polynomial on each run of them that one fits to rounding."""
+    if len(x) < 16 * _RUN:
+        return function(x)
+    runs = np.pad(x, (0, -len(x) % _RUN), "edge").reshape(-1, _RUN)
+    with np.errstate(all="ignore"):
+        low, half = runs.min(axis=1), np.ptp(runs, axis=1) / 2
+        known = function((low + half * (_NODES + 1)).ravel()).reshape(len(_NODES), -1)
+        coefficients = _FIT @ (rises := known - known[0])
+        # There are two more nodes than coefficients, to show where the fit fails.
+        fits = (np.abs(_POWERS @ coefficients - rises) <= 4e-15 * known).all(axis=0) & (half > 0)
+        places, values = (runs - low[:, None]) / half[:, None] - 1, np.zeros(runs.shape)
+        for coefficient in coefficients[::-1, :, None]:
+            values *= places
+            values += coefficient
+        values += known[0, :, None]
+    if not fits.all():
+        values[~fits] = function(runs[~fits].ravel()).reshape(-1, _RUN)
+    return values.ravel()[: len(x)]
 
 
 def slivers(start: Array, stop: Array, at_risk: Array, mass: Callable[[Array, Array], Array]) -> Slivers:

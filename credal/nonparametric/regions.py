@@ -4,17 +4,28 @@ import math
 import operator
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
+
+import numpy as np
 
 from credal.core.numbers import as_array, show
 from credal.core.reading import as_number
 from credal.errors import CredalError
+from credal.nonparametric.blocks import blockwise
+from credal.solvers.arrays import Array
+from credal.solvers.progress import track
 
 
 class Coordinate(float):
     """Compares as a float, as data do, and keeps the number as it was stated for exact masses."""
 
     stated: float | Fraction
+
+    def __new__(cls, value: Any, what: str = "") -> Self:
+        stated = math.inf if isinstance(value, float) and value == math.inf else as_number(value, what)
+        coordinate = super().__new__(cls, stated)
+        coordinate.stated = stated
+        return coordinate
 
 
 Corner: TypeAlias = tuple[Coordinate, ...]
@@ -38,6 +49,23 @@ def maximal(corners: Iterable[Corner]) -> tuple[Corner, ...]:
         if not any(is_below(corner, other) for other in (kept[-1:] if len(corner) <= 2 else kept)):
             kept.append(corner)
     return tuple(kept)
+
+
+def first_holding(corners: Array, numbers: Array, default: int, points: Array) -> Array:
+    """For each point, the least of the increasing numbers of the rectangles that hold it."""
+    axes = [np.unique(column) for column in corners.T]
+    shape = [len(axis) + 1 for axis in axes]
+    if len(axes) == 1 or math.prod(shape) * len(axes) <= min(2**23, len(points) * len(corners)):
+        # The answer is the same throughout each box of the grid that the corners span.
+        table = np.full(shape, default)
+        np.minimum.at(table, tuple(map(np.searchsorted, axes, corners.T)), numbers)
+        for axis in range(len(axes)):
+            np.minimum.accumulate(np.flip(table), axis, out=np.flip(table))
+        return blockwise(lambda at: table[tuple(map(np.searchsorted, axes, points[at].T))], len(points))
+    found, columns = np.full(len(points), default), np.ascontiguousarray(points.T)
+    for corner, number in track(zip(corners[::-1], numbers[::-1], strict=True), len(corners), "Placing points"):
+        found[(columns <= corner[:, None]).all(axis=0)] = number
+    return found
 
 
 class Region:
@@ -118,11 +146,4 @@ def _as_corner(values: Any, what: str) -> Corner:
     array = as_array(values, what)
     if array.ndim > 1 or not array.size:
         raise CredalError(f"{what} must be a number, or one number for each dimension, not {values!r}.")
-    return tuple(_as_coordinate(value, what) for value in (values if array.ndim else [values]))
-
-
-def _as_coordinate(value: Any, what: str) -> Coordinate:
-    stated = math.inf if isinstance(value, float) and value == math.inf else as_number(value, what)
-    coordinate = Coordinate(stated)
-    coordinate.stated = stated
-    return coordinate
+    return tuple(Coordinate(value, what) for value in (values if array.ndim else [values]))

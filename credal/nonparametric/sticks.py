@@ -68,7 +68,8 @@ class Sticks(CellPrior):
         a = a + indicator(b == 0, self._exact)
         return _broken(a / (a + b), b / (a + b))
 
-    def _weight(self) -> Array:
+    @cached_property
+    def _evidence(self) -> Array:  # type: ignore[override]
         proper = (self._prior != 0).all(axis=1)  # A share of 0 or 1 gives possible data probability 1.
         (a, b), (n, m) = self._prior[proper].T, self._seen[proper].astype(self._prior.dtype).T
         if not self._exact:

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from credal.nonparametric.beta import log1p
 from credal.nonparametric.factors import Factors
 from credal.solvers.arrays import Array
 
@@ -21,8 +22,6 @@ _TINY = 1e-200
 
 
 def _basis(ratios: Array) -> Array:
-    from scipy.special import log1p
-
     w = ratios / (1 + ratios)
     return np.vstack([log1p(ratios), w * np.polynomial.chebyshev.chebvander(2 * w - 1, 8).T])
 

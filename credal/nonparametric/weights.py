@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from credal.solvers.arrays import ZERO, Array, indicator, is_exact
-from credal.solvers.progress import track
+from credal.nonparametric.blocks import blockwise
+from credal.solvers.arrays import ZERO, Array, is_exact
+from credal.solvers.progress import slices, track
 
 
 def logarithm(number: Fraction) -> float:
@@ -22,13 +23,17 @@ def logarithm(number: Fraction) -> float:
 
 def weigh(values: Array) -> Array:
     """Numbers as weights."""
-    with np.errstate(divide="ignore"):
-        return values if is_exact(values) else np.log(values)
+    return values if is_exact(values) else _entrywise(np.errstate(divide="ignore")(np.log), values)
 
 
 def plain(weights: Array) -> Array:
     """Weights as numbers."""
-    return weights if is_exact(weights) else np.exp(weights.astype(float, copy=False))
+    return weights if is_exact(weights) else _entrywise(np.exp, weights.astype(float, copy=False))
+
+
+def _entrywise(function: Callable[[Array], Array], values: Array) -> Array:
+    flat = values.ravel()
+    return blockwise(lambda at: function(flat[at]), len(flat)).reshape(values.shape)
 
 
 def nothing(shape: Any, exact: bool) -> Array:
@@ -77,17 +82,17 @@ def normalise(weights: Array) -> tuple[Array, Array]:
     return rows, totals[..., 0]
 
 
-def backward(step: Callable[[int], Array], count: int, last: Array) -> tuple[Array, Array]:
+def backward(step: Callable[[int, slice], Array], count: int, last: Array) -> tuple[Array, Array]:
     """Kernels of the chain whose paths have the product of their steps' weights (Balan, 2004, lemma B.1).
 
-    Also the total weight of the paths from each state.
+    `step` gives some rows of a step. Also returned is the total weight of the paths from each state.
     """
-    kernels, ahead = nothing((count, len(last), len(last)), is_exact(last)), last
+    size, ahead = len(last), last
+    kernels = np.empty((count, size, size), object if is_exact(last) else float)
     for j in track(reversed(range(count)), count, "Updating kernels"):
-        kernels[j], ahead = normalise(times(step(j), ahead))
+        totals = []
+        for rows in slices(size, 1 + 2**16 // size):
+            kernels[j, rows], total = normalise(times(step(j, rows), ahead))
+            totals.append(total)
+        ahead = np.concatenate(totals)
     return kernels, ahead
-
-
-def first_state(size: int, exact: bool) -> Array:
-    """The law of a chain before its first step."""
-    return indicator(np.arange(size) == 0, exact)

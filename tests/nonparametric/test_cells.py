@@ -108,6 +108,16 @@ def test_a_beta_of_fractions_has_exact_moments():
     assert (Beta("1/2", 2).mean(), Beta(F(1), 2).var()) == (F(1, 5), F(1, 18))
 
 
+def test_a_beta_prints_short_but_keeps_large_counts():
+    assert repr(Beta(0.1 + 0.2, 1234567 + 1 / 3)) == "Beta(a=0.3, b=1234567.3)"
+    assert str(Beta(F(1, 3), 2e-9 / 3)) == "Beta(a=Fraction(1, 3), b=6.66667e-10)"
+
+
+def test_whole_numbers_may_carry_rounding():
+    posterior = Sticks([(1, 1)]).observe_counts([0.1 * 3 * 10, 0])
+    assert posterior.betas == (Beta(4, 1),) and len(posterior.sample(0.1 * 3 * 10)) == 3
+
+
 def test_degenerate_betas_are_points():
     assert [(b.mean(), b.var(), b.ppf(0.3), b.cdf(0.5)) for b in (Beta(0, 2), Beta(2, 0), Beta(0, 0))] == [
         (0, 0, 0, 1),

@@ -60,6 +60,15 @@ def test_scipy_bases_keep_their_tails_and_their_zeros():
     assert Flow([below(1)]).masses({0: "1/2", 1: "1/3", 2: "1/6"}) == (F(5, 6), F(1, 6))
 
 
+@pytest.mark.parametrize("dim", [1, 2, 3, 30])
+def test_many_points_fall_where_few_do(dim):
+    rng = np.random.default_rng(dim)
+    flow, points = Flow.through(list(map(below, rng.integers(2, 9, (4, dim))))), rng.integers(0, 9, (9, dim)) // 2
+    cells = [next((j for j, one in enumerate(flow.sets) if x in one), len(flow.sets)) for x in points]
+    counts = np.bincount(cells, minlength=len(flow.sets) + 1)
+    assert [flow.counts(np.tile(points, (n, 1))) for n in (1, 9000)] == [tuple(counts), tuple(9000 * counts)]
+
+
 def test_points_on_a_boundary_are_inside():
     assert Flow([below(F(1, 10)), below(0.1 + 0.2)]).counts([0.1, 0.1 + 0.2, F(1, 10)]) == (2, 1, 0)
     assert (1e300, 2) in below((np.inf, 2))

@@ -174,6 +174,9 @@ def test_envelope_along_a_flow_is_an_ordinary_model():
         (lambda: Empirical(URN, size=2.5), CredalError, "whole number"),
         (lambda: Empirical(URN, size=10**9), TooLargeError, "use its source"),
         (lambda: Empirical(URN, size=10**5).along([below(0.5)]), TooLargeError, "law and mean"),
+        (lambda: Empirical({1: 1}, size=10**6).observe([1] * 10**4).mean({1}), TooLargeError, "tied observations"),
+        (lambda: Empirical({1: 1}, size=3, exact=True).observe([1] * 100_001), TooLargeError, "exact=False"),
+        (lambda: DirichletProcess(LABELS).sample([{n} for n in range(12_000)], 1), TooLargeError, "fewer sets"),
     ],
 )
 def test_bad_measures_and_points_are_named(call, error, message):
@@ -201,8 +204,3 @@ def test_a_large_population_is_sampled_without_kernels():
     posterior = Empirical(DirichletProcess(Uniform(), strength=5), size=10**6).observe([0.1, 0.1, 0.7])
     sets = [below(x / 100) for x in range(100)]
     assert posterior.sample(sets, 4000, rng=0)[:, 50].mean() == pytest.approx(posterior.mean(sets[50]), abs=0.01)
-
-
-def test_hopeless_ties_are_refused():
-    with pytest.raises(TooLargeError, match="tied observations"):
-        Empirical(QUARTERS, size=10**6).observe([1] * 10**6).mean({1})

@@ -138,13 +138,31 @@ def test_data_far_in_the_tail_of_the_base_do_not_underflow(base):
     )
 
 
-def test_a_million_censored_lifetimes_at_a_million_times():
+def test_a_million_censored_lifetimes_at_a_million_times(monkeypatch):
+    monkeypatch.setattr("credal.nonparametric.curves._LONGEST_SORT", 400_000)
     rng = np.random.default_rng(0)
     times, censored = rng.exponential(10, 10**6), rng.random(10**6) < 0.3
     curve = stats.ecdf(stats.CensoredData.right_censored(times, censored)).sf
     posterior = BetaStacy(EXP10, precision=1e-12).observe(times, censored=censored)
     order = np.argsort(times)
     assert np.abs(posterior.survival(times)[order] - curve.evaluate(times[order])).max() < 1e-9
+
+
+@pytest.mark.parametrize(
+    "base",
+    [stats.gamma(0.7), stats.triang(0.3, scale=5), stats.rv_histogram(([3, 0, 1, 5], range(1, 6)), density=False)()],
+)
+def test_an_interpolated_base_gives_the_answers_of_one_called_at_every_time(base, monkeypatch):
+    rng, t = np.random.default_rng(0), [0.01, 1, 1.5, 2.5, 4.9]
+    times, censored = base.rvs(70_000, random_state=rng), rng.random(70_000) < 0.3
+
+    def moments():
+        priors = (kind(base, precision=c) for kind, c in [(BetaStacy, 1e5), (BetaStacy, growing), (GammaProcess, 1e5)])
+        return [(p.survival(t), p.variance(t)) for p in (prior.observe(times, censored=censored) for prior in priors)]
+
+    quick = moments()
+    monkeypatch.setattr("credal.nonparametric.quadrature._RUN", 10**6)
+    np.testing.assert_allclose(quick, moments(), rtol=1e-12)
 
 
 def product_cdf(x, first, second):
