@@ -11,7 +11,7 @@ from credal.core.report import listing
 from credal.core.results import Verdict
 from credal.core.space import SpaceLike
 from credal.errors import CredalError
-from credal.models.convex_barrier import NOISE, Interior
+from credal.models.convex_barrier import NOISE, Interior, interior_of
 from credal.models.convex_cones import LARGEST_ERROR, USUAL_ERROR, ConicSet, inaccurate
 from credal.solvers.arrays import Array, to_floats
 from credal.solvers.caching import cached_property
@@ -71,17 +71,9 @@ class ConvexCredalSet(BeliefModel):
     def avoids_partial_loss(self) -> Verdict:
         return self.avoids_sure_loss()
 
-    def _feasible_set(self) -> tuple[Any, list[Any]]:
-        """A fresh cvxpy variable for the pmf, and constraints that keep it in the credal set."""
-        import cvxpy as cp
-
-        self._raise_loss()
-        pmf, point = cp.Variable(self.space.size), cp.Variable(self._set.matrix.shape[1])
-        return pmf, [pmf == point[self._masses], *self._set.constraints(point)]
-
     @cached_property
     def _interior(self) -> Interior:
-        return _inside(self._set)
+        return interior_of(self._set)
 
     def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
         """With `attain`, as in conditioning, a gamble that is zero but on a rare event is resolved on that scale."""
@@ -145,17 +137,17 @@ class ConvexCredalSet(BeliefModel):
         """A pmf that minimises the gamble to within a share of its range, if Clarabel finds one."""
         payoffs = gamble[weights > 0]
         gains = np.where(weights > 0, gamble - payoffs.min(), 0) / (np.ptp(payoffs) or 1)
-        if (point := region.minimise(self._costs(region, gains * weights))) is None:
+        if (found := region.minimise(self._costs(region, gains * weights))) is None:
             return None
         # An interior-point method never reaches zero.
-        masses = point[self._masses] * weights
+        masses = found.point[self._masses] * weights
         masses[masses < min(1e-9, USUAL_ERROR / len(masses))] = 0
         return np.asarray(masses / masses.sum())
 
     def _closely(self, gamble: Array, relative: bool) -> Array:
         """A minimising pmf by the barrier method: to a share of the value if `relative`, or else of the range."""
         gamble = gamble / (np.abs(gamble).max() or 1)
-        point, error = self._interior.minimise(self._costs(self._set, gamble), relative)
+        point, _, error = self._interior.minimise(self._costs(self._set, gamble), relative)
         masses = np.maximum(point[self._masses], 0)
         if relative and masses @ np.abs(gamble) <= error:
             if error > NOISE:
@@ -170,22 +162,6 @@ def _minimum(gambles: Array, pmfs: Array, attain: bool) -> Minimum:
     """Expectations, taken from the likeliest outcome's payoff so that neither a large shift nor a rare mass is lost."""
     bases = np.take_along_axis(gambles, pmfs.argmax(axis=1)[:, None], axis=1)
     return Minimum(bases[:, 0] + np.einsum("ij,ij->i", pmfs, gambles - bases), pmfs if attain else None)
-
-
-def solve(problem: Any) -> float:
-    """The value of a feasible cvxpy problem, to within 1e-6, or else `CredalError`."""
-    import cvxpy as cp
-
-    region, costs, offset = ConicSet.of(problem)
-    if (point := region.minimise(costs)) is None:
-        point, _ = _inside(region).minimise(costs)
-    return float(costs @ point + offset) * (-1 if isinstance(problem.objective, cp.Maximize) else 1)
-
-
-def _inside(region: ConicSet) -> Interior:
-    if (interior := Interior.of(region)) is None:
-        raise inaccurate()
-    return interior
 
 
 def _stated(constraints: Callable[[Any], Any], pmf: Any) -> list[Any]:
@@ -217,7 +193,7 @@ def _compiled(pmf: Any, stated: list[Any]) -> tuple[ConicSet, Array]:
 
     problem = cp.Problem(cp.Minimize(np.arange(1, pmf.size + 1) @ pmf), [cp.sum(pmf) == 1, *stated])
     try:
-        region, costs, _ = ConicSet.of(problem)
+        region, costs = ConicSet.of(problem)
     except (ValueError, cp.error.ParameterError, cp.error.SolverError) as error:
         raise CredalError(f"cvxpy cannot compile the constraints: {error}") from error
     region = region.reduced()

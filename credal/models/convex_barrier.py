@@ -8,14 +8,16 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from credal.models.convex_cones import LARGEST_ERROR, USUAL_ERROR, ConicSet, inaccurate
+from credal.models.convex_cones import LARGEST_ERROR, USUAL_ERROR, ConicSet, Solution, in_background, inaccurate
 from credal.models.convex_logarithms import Lines, Terms, logarithms
 from credal.solvers.arrays import Array
+from credal.solvers.threads import abandonment
 
 FLOOR = 1e-40
 """The gap at which a path ends, if rounding has not ended it."""
@@ -61,7 +63,7 @@ class Barrier:
         # As a least-squares problem, whose condition is the square root of the Hessian's.
         system = csc_array((np.r_[np.ones(len(each)), values, values], (np.r_[each, i, j], np.r_[each, j, i])))
         targets = np.r_[misses, each[: len(each) - len(misses)] < count]
-        factors = splu(system, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.1)
+        factors = in_background(partial(splu, system, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.1), system.nnz)
 
         def solve(costs: Array) -> tuple[Array, float, Array]:
             solution = factors.solve(wanted := np.append(targets, costs * units))
@@ -76,6 +78,8 @@ class Barrier:
         """From a point inside: ever better points, how far their costs may be from the least, and the rows' prices."""
         (rooms, lines), weight, effort = self._terms(point), 1.0, 0
         while effort < MOST_STEPS:
+            if abandonment()[0]:
+                raise KeyboardInterrupt
             try:
                 newton = self._newton(point, len(rooms), lines)
             except RuntimeError:  # The system is singular.
@@ -135,18 +139,25 @@ class Interior:
             replace(barrier, constants=barrier.constants + widening * shift), outer[0][:-1], widening * shift
         )
 
-    def minimise(self, costs: Array, relative: bool = False) -> tuple[Array, float]:
-        """A point of least cost and its error, which is small beside that cost if `relative` and rounding allow."""
-        best, least = self.point, math.inf
+    def minimise(self, costs: Array, relative: bool = False) -> Solution:
+        """The error is small beside the least cost if `relative` and rounding allow."""
+        best = Solution(self.point, 0 * self.widening, math.inf)
         for point, gap, prices in self.barrier.path(self.point, costs):
             # A curved set grows as the square root of its widening, which therefore counts twice.
-            if (error := gap + 2 * abs(float(prices @ self.widening))) < least:
-                best, least = point, error
-            if least <= USUAL_ERROR / 10 * (abs(costs @ best) if relative else 1):
+            if (error := gap + 2 * abs(float(prices @ self.widening))) < best.error:
+                best = Solution(point, prices, error)
+            if best.error <= USUAL_ERROR / 10 * (abs(costs @ best.point) if relative else 1):
                 break
-        if least > LARGEST_ERROR:
+        if best.error > LARGEST_ERROR:
             raise inaccurate()
-        return best, least
+        return best
+
+
+def interior_of(region: ConicSet) -> Interior:
+    """The interior of a set that is known to hold a point."""
+    if (interior := Interior.of(region)) is None:
+        raise inaccurate()
+    return interior
 
 
 def _barrier(region: ConicSet) -> tuple[Barrier, Array]:

@@ -2,20 +2,23 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from credal.errors import CredalError
 from credal.solvers.arrays import Array
+from credal.solvers.cone import Cone
+from credal.solvers.isolation import interruptible
 from credal.solvers.threads import NEVER, abandonment, run_blocks
 
 USUAL_ERROR, LARGEST_ERROR = 1e-7, 5e-7
 """The estimated errors of an objective value past which other settings are tried, and past which it is refused."""
-LONG_FROM = 5000
-"""With this many coefficients, a solve may be long enough to need a thread that listens for Ctrl-C."""
+LONG_FROM, ISOLATED_FROM = 5000, 300_000
+"""With so many coefficients, Ctrl-C needs a thread that listens, and a process, as Clarabel's set-up holds the GIL."""
 _CAREFUL = {"max_step_fraction": 0.8, "equilibrate_enable": False, "static_regularization_constant": 1e-12}
 _ATTEMPTS = [
     {"verbose": False, "tol_feas": tolerance, "tol_gap_abs": tolerance, "tol_gap_rel": tolerance, **manner}
@@ -23,7 +26,16 @@ _ATTEMPTS = [
     for manner in ({}, _CAREFUL, {"max_step_fraction": 0.7})
 ]
 """Settings to try in turn. Too tight a tolerance stalls, and too loose a one fails our own check."""
+Result = TypeVar("Result")
 _compiling = threading.Lock()  # cvxpy keeps global state while it compiles.
+
+
+class Solution(NamedTuple):
+    """A point of least cost, the price of each row there, and how far that cost may be from the least."""
+
+    point: Array
+    prices: Array
+    error: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +50,10 @@ class ConicSet:
     cones: list[tuple[str, int, tuple[Any, ...]]]
 
     @staticmethod
-    def of(problem: Any) -> tuple["ConicSet", Array, float]:
-        """The feasible set of a cvxpy problem, and the costs and constant of what it minimises."""
+    def of(problem: Any) -> tuple["ConicSet", Array]:
+        """The feasible set of a cvxpy problem, and the costs of what it minimises."""
         with _compiling:
-            data, _, inverse = problem.get_problem_data("CLARABEL", solver_opts={"use_quad_obj": False})
+            data = problem.get_problem_data("CLARABEL", solver_opts={"use_quad_obj": False})[0]
         sizes = data["dims"]
         cones: list[tuple[str, int, tuple[Any, ...]]] = [
             ("ZeroConeT", sizes.zero, (sizes.zero,)),
@@ -52,7 +64,19 @@ class ConicSet:
             *(("PowerConeT", 3, (power,)) for power in sizes.p3d),
             *(("GenPowerConeT", len(powers) + 1, (list(powers), 1)) for powers in getattr(sizes, "pnd", [])),
         ]
-        return ConicSet(data["A"].tocsc(), data["b"], [c for c in cones if c[1]]), data["c"], inverse[-1]["offset"]
+        return ConicSet(data["A"].tocsc(), data["b"], [c for c in cones if c[1]]), data["c"]
+
+    @staticmethod
+    def of_cone(cone: Cone, totals: Array) -> "ConicSet":
+        """The points of a polyhedral cone at which ``totals @ x`` is one. If it has offsets, the totals are ones."""
+        from scipy.sparse import csr_array, eye_array, vstack
+
+        entries, each = csr_array(cone.entries), np.arange(cone.height)
+        equal, above = np.flatnonzero(cone.partners > each), np.flatnonzero((cone.partners == each) & ~cone.void)
+        matrix = -vstack([csr_array(totals[None]), entries[equal], entries[above], eye_array(cone.width)], format="csc")
+        constants = -np.r_[1, cone.offsets[equal], cone.offsets[above], np.zeros(cone.width)]
+        sizes = {"ZeroConeT": 1 + len(equal), "NonnegativeConeT": len(above) + cone.width}
+        return ConicSet(matrix, constants, [(kind, size, (size,)) for kind, size in sizes.items()])
 
     def blocks(self) -> Iterator[tuple[str, Array, tuple[Any, ...]]]:
         start = 0
@@ -106,41 +130,23 @@ class ConicSet:
             cones=[*self.cones, ("ZeroConeT", 1, (1,)), ("NonnegativeConeT", 1, (1,))],
         )
 
-    def constraints(self, point: Any) -> list[Any]:
-        """The set as cvxpy constraints on a variable."""
-        import cvxpy as cp
+    def with_entropy(self, masses: Any) -> "ConicSet":
+        """With a last variable for each mass p in ``masses @ x``, which a last cone keeps below ``-p log p``."""
+        from scipy.sparse import block_array, eye_array
 
-        matrix, found, exponential = self.matrix.tocsr(), [], []
+        height, count = len(self.constants), masses.shape[0]
+        blocks = [[self.matrix, None], [None, -eye_array(count)], [-masses, None], [0 * masses, None]]
+        order = np.append(np.arange(height), height + np.arange(3 * count).reshape(3, count).T)
+        matrix, constants = block_array(blocks, format="csr")[order], np.r_[self.constants, [0, 0, 1] * count]
+        matrix.eliminate_zeros()
+        return ConicSet(matrix.tocsc(), constants, self.cones + [("ExponentialConeT", 3, ())] * count)
 
-        def slacks(rows: Array) -> Any:
-            return self.constants[rows] - matrix[rows] @ point
-
-        for kind, rows, arguments in self.blocks():
-            if kind == "ExponentialConeT":
-                exponential.append(rows)
-            elif kind == "PSDTriangleConeT":
-                # Clarabel lists the upper triangle by columns, with the entries off the diagonal times root two.
-                i, j = np.indices(arguments * 2).reshape(2, -1)
-                square = slacks(rows[np.maximum(i, j) * (np.maximum(i, j) + 1) // 2 + np.minimum(i, j)])
-                found.append(cp.multiply(np.where(i == j, 1, 0.5**0.5), square).reshape(arguments * 2, "C") >> 0)
-            elif kind in ("PowerConeT", "GenPowerConeT"):
-                powers = [arguments[0], 1 - arguments[0]] if kind == "PowerConeT" else arguments[0]
-                found.append(cp.PowConeND(slacks(rows[:-1]), slacks(rows[-1:]), np.array(powers)))
-            elif kind == "SecondOrderConeT":
-                found.append(cp.SOC(slacks(rows[:1]), slacks(rows[1:])))
-            else:
-                found.append(slacks(rows) == 0 if kind == "ZeroConeT" else slacks(rows) >= 0)
-        return found + ([cp.ExpCone(*map(slacks, np.transpose(exponential)))] if exponential else [])
-
-    def minimise(self, costs: Array) -> Array | None:
+    def minimise(self, costs: Array) -> Solution | None:
         """Clarabel's solution, if it finds an accurate one. No state is shared, so threads may call it at once."""
-        if self.matrix.nnz < LONG_FROM:
-            return self._solve(costs)
-        found: list[Array | None] = []
-        run_blocks(lambda _: found.append(self._solve(costs)), 1, 1.0)
-        return found[0]
+        solve = partial(interruptible, self._solve) if self.matrix.nnz >= ISOLATED_FROM else self._solve
+        return in_background(partial(solve, costs), self.matrix.nnz)
 
-    def _solve(self, costs: Array) -> Array | None:
+    def _solve(self, costs: Array) -> Solution | None:
         import clarabel
         from scipy.sparse import csc_array
 
@@ -158,7 +164,7 @@ class ConicSet:
             if abandoned[0]:
                 break
             if solution.status == clarabel.SolverStatus.Solved and (error := self._error(costs, solution)) <= least:
-                best, least = np.array(solution.x), error
+                best, least = Solution(np.array(solution.x), np.array(solution.z), error), error
                 if error <= USUAL_ERROR:
                     break
         return best
@@ -168,6 +174,15 @@ class ConicSet:
         point, slacks, prices = np.array(solution.x), np.array(solution.s), np.array(solution.z)
         primal, dual = self.matrix @ point + slacks - self.constants, prices @ self.matrix + costs
         return float(abs(costs @ point + self.constants @ prices) + abs(prices) @ abs(primal) + abs(point) @ abs(dual))
+
+
+def in_background(job: Callable[[], Result], coefficients: int) -> Result:
+    """Leave a job on many coefficients to another thread, so that this one hears Ctrl-C."""
+    if coefficients < LONG_FROM:
+        return job()
+    found: list[Result] = []
+    run_blocks(lambda _: found.append(job()), 1, 1.0)
+    return found[0]
 
 
 def inaccurate() -> CredalError:

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from credal.core.constrained import Constrained
-from credal.core.derived import Updated
 from credal.core.geometry import extreme_pmfs
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers, show
-from credal.core.rows import SPARSE_FROM, Rows
+from credal.core.rows import SPARSE_FROM
 from credal.core.stack import ModelStack
 from credal.errors import CredalError, NotPolyhedralError, TooLargeError
 from credal.models import entropy_boxes
@@ -19,7 +18,7 @@ from credal.models import entropy_maximum as maximum
 from credal.models import entropy_minimum as minimum
 from credal.models.capacities import MOST_OUTCOMES
 from credal.models.choquet import TwoMonotone
-from credal.models.convex import ConvexCredalSet, solve
+from credal.models.convex import ConvexCredalSet
 from credal.models.cumulative import Cumulative
 from credal.models.entropy_cuts import bracket, by_cuts
 from credal.models.entropy_maximum import GAP, entropy
@@ -29,7 +28,6 @@ from credal.models.random_sets import BeliefFunction
 from credal.solvers import boxes
 from credal.solvers.arrays import Array
 
-MOST_PMFS_AT_ONCE = 2000
 MOST_OUTCOMES_BY_PREVISIONS = 40
 """Past this, one convex program finds the maximum sooner than a series of previsions does."""
 MOST_OUTCOMES_CUT = 10
@@ -126,37 +124,14 @@ def _greatest(model: BeliefModel) -> float:
     if isinstance(model, Cumulative):
         return maximum.between(model._lower.floats, model._upper.floats)
     if (pmfs := model._stated_pmfs()) is not None:
-        if len(pmfs) <= max(min(4 * model.space.size, MOST_PMFS_AT_ONCE), 100):
-            return float(maximum.in_hulls(pmfs.floats[None])[0][0])
-        return maximum.by_previsions(model, pmfs.floats.mean(axis=0)[None])
-    # An update on a rare event is scaled too badly for a convex solver.
-    large = model.space.size > MOST_OUTCOMES_BY_PREVISIONS and model._rational and not isinstance(model, Updated)
-    if not (large or isinstance(model, ConvexCredalSet)):
-        return maximum.by_previsions(model)
-    import cvxpy as cp
+        few = len(pmfs) <= maximum.most_unknowns(model.space.size)
+        return float(maximum.in_hulls(pmfs.floats[None])[0][0]) if few else maximum.by_previsions(model)
+    if isinstance(model, ConvexCredalSet):
+        from scipy.sparse import eye_array
 
-    pmf, constraints = model._feasible_set() if isinstance(model, ConvexCredalSet) else _linear_constraints(model)
-    return min(max(solve(cp.Problem(cp.Maximize(cp.sum(cp.entr(pmf))), constraints)), 0.0), math.log(model.space.size))
-
-
-def _linear_constraints(model: BeliefModel) -> tuple[Any, list[Any]]:
-    import cvxpy as cp
-    from scipy.sparse import csr_array
-
-    def matrix(rows: Rows) -> Any:
-        return csr_array((rows.payoffs.floats, rows.outcomes, rows.starts), (len(rows), rows.width))
-
-    if (rows := model._stated_rows()) is not None:
-        rows = rows.unconditional()
-        pmf = point = cp.Variable(rows.width, nonneg=True)
-    else:
-        polytope = model._polytope()
-        rows, point = polytope.rows, cp.Variable(polytope.variables, nonneg=True)
-        pmf = matrix(Rows.of_forms(polytope.variables, polytope.masses, 0.0)) @ point
-    scales = np.maximum(np.abs(rows.bounds.floats), 1e-300)
-    np.maximum.at(scales, rows.lines, np.abs(rows.payoffs.floats))
-    bounded = [matrix(rows).multiply(1 / scales[:, None]) @ point >= rows.bounds.floats / scales] if len(rows) else []
-    return pmf, [cp.sum(pmf) == 1, *bounded]
+        return maximum.in_cones(model._set, eye_array(model._set.matrix.shape[1], format="csr")[model._masses])[0]
+    large = model.space.size > MOST_OUTCOMES_BY_PREVISIONS and model._rational
+    return maximum.in_polytope(model) if large else maximum.by_previsions(model)
 
 
 def _without_twins(model: BeliefModel) -> BeliefModel:

@@ -19,7 +19,7 @@ MOST_PROGRAM_ENTRIES = 20_000
 """The linear programs solved for one model, times its outcomes."""
 MOST_PMFS_PER_BOX = 8
 PENALTY = 100.0
-_TIGHT = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
+_OPTIONS = {"presolve": False, "primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
 
 
 class _Boxes(NamedTuple):
@@ -65,13 +65,13 @@ def _branch_and_bound(
         starts, widths = terms(boxes.lower), boxes.upper - boxes.lower
         slopes = (terms(boxes.upper) - starts) / np.where(widths > 0, widths, 1)
         pmfs, penalties = relax(slopes, boxes)
-        chords = starts + slopes * (pmfs - boxes.lower)
-        np.minimum.at(best, boxes.owners, entropy(pmfs))
+        chords, arcs = starts + slopes * (pmfs - boxes.lower), terms(pmfs)
+        np.minimum.at(best, boxes.owners, np.maximum(arcs.sum(axis=1), 0) + 0.0)
         boxes = boxes._replace(floors=np.maximum(chords.sum(axis=1) + penalties, boxes.floors))
         if (promising := boxes.floors < best[boxes.owners] - GAP).any():
             # Among chords that fit alike, the longest is cut.
-            outcomes = (terms(pmfs) - chords + 1e-9 * widths)[promising].argmax(axis=1)
-            pending.append(split(boxes(promising), outcomes, pmfs[promising][np.arange(len(outcomes)), outcomes]))
+            outcomes = (arcs - chords + 1e-9 * widths)[promising].argmax(axis=1)
+            pending.append(split(boxes(promising), outcomes, pmfs[promising, outcomes]))
     return best
 
 
@@ -114,7 +114,7 @@ def _in_boxes(lower: Array, upper: Array) -> Array:
         return _reachable(_halves(boxes, smaller, larger, masses))
 
     return _branch_and_bound(
-        lower, upper, np.full(len(lower), np.inf), relax, split, MOST_ENTRIES_SEARCHED // width, 2**16
+        lower, upper, np.full(len(lower), np.inf), relax, split, MOST_ENTRIES_SEARCHED // width, CACHED_ENTRIES
     )
 
 
@@ -138,7 +138,7 @@ def by_previsions(model: BeliefModel, known_best: float) -> float:
             known = np.vstack([known[: 2 * width], known[np.argsort(outside)[: 10 * width]], known[-2 * width :]])
             costs, sides = np.append(known @ slopes[0], PENALTY), np.vstack([-known.T, known.T])
             rows, total = np.hstack([sides, -np.ones((2 * width, 1))]), [[1] * len(known) + [0]]
-            mixed = linprog(costs, rows, limits, total, [1], options=_TIGHT)
+            mixed = linprog(costs, rows, limits, total, [1], options=_OPTIONS)
             if not mixed.success or len(points) > 2 * width + most:
                 raise too_long(f"{most:,} linear programs on {width} outcomes")
             weights, prices = np.maximum(mixed.x[:-1], 0), np.maximum(-mixed.ineqlin.marginals, 0)

@@ -65,9 +65,9 @@ def _divergence_floor(model: ConvexCredalSet) -> tuple[float, Array]:
     fitting &= (chosen != 0).sum(axis=1) == 1
     fitting &= (sizes[z] == 0) & (constants[z] <= 1 + 1e-12)
     x = x[fitting][np.unique((chosen @ np.arange(len(masses)))[fitting], return_index=True)[1]]
-    if not len(x) or (point := region.minimise(-matrix[x].sum(axis=0))) is None:
+    if not len(x) or (found := region.minimise(-matrix[x].sum(axis=0))) is None:
         return 0.0, np.ones(len(masses))
-    return max(float((constants[x] - matrix[x] @ point).sum()), 0.0), point[masses]
+    return max(float((constants[x] - matrix[x] @ found.point).sum()), 0.0), found.point[masses]
 
 
 class _Simple:

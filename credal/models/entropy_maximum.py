@@ -1,15 +1,24 @@
 """The greatest entropy, in nats, over credal sets of each shape."""
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from credal.core.model import BeliefModel
-from credal.errors import TooLargeError
+from credal.core.numbers import TOLERANCE
+from credal.core.rows import Rows
+from credal.errors import CredalError, TooLargeError
+from credal.models.convex_barrier import interior_of
+from credal.models.convex_cones import ConicSet, in_background
 from credal.solvers.arrays import Array
 from credal.solvers.progress import track
-from credal.solvers.threads import run_in_cache
+from credal.solvers.threads import abandonment, run_in_cache
+
+Expansion = tuple[Array, Array, Array, Array]
+"""The slopes along the points, the curvature in each outcome, the entropy reached, and the most that it falls short."""
 
 GAP = 5e-7
 """A search stops once it has proved that no entropy is better by this much."""
@@ -96,39 +105,65 @@ def over_sets(sets: Array, outcomes: Array, masses: Array) -> float:
     raise _unsettled()
 
 
+def most_unknowns(width: int) -> int:
+    """The most pmfs or rows for which a dense system in each of Newton's steps pays."""
+    return min(4 * width + 100, 4000)
+
+
 def in_hulls(points: Array, gap: float = GAP) -> tuple[Array, Array]:
     """For pmfs of shape (n, members, k): the maximum in each convex hull, and the weights that give it."""
     values, weights = np.empty(len(points)), np.empty(points.shape[:2])
     members, width = points.shape[1:]
 
     def work(at: slice) -> None:
-        _interior_point(points[at], gap, values[at], weights[at])
+        start = np.repeat(np.exp(entropy(points[at].mean(axis=1)))[:, None] / members, members, axis=1)
+        values[at], weights[at] = _interior_point(_of_mixture, points[at], start, gap)
 
     run_in_cache(work, len(points), 2e-5 + 1e-8 * members**2 * (members + width), members * max(members, width))
-    return values, weights
+    if np.isnan(values).any():
+        raise _unsettled()
+    return values, weights / weights.sum(axis=1, keepdims=True)
 
 
-def _interior_point(points: Array, gap: float, values: Array, found: Array) -> None:
-    """Minimise ``sum(p log p - p)`` over the cone of the points. Its solution is a multiple of the pmf sought."""
-    count, members, _ = points.shape
-    rows, diagonal = np.arange(count), np.arange(members)
-    weights = np.repeat(np.exp(entropy(points.mean(axis=1)))[:, None] / members, members, axis=1)
-    prices, shrink = np.full(weights.shape, 0.1), np.full((count, 1), 0.1)
+def _of_mixture(points: Array, weights: Array) -> Expansion:
+    """``sum(p log p - p)`` on the cone of the points. It is least at a multiple of the pmf sought."""
+    masses = np.maximum((weights[:, None] @ points)[:, 0], _TINY)
+    slopes, totals = (points @ np.log(masses)[..., None])[..., 0], weights.sum(axis=1)
+    means = np.einsum("ij,ij->i", weights, slopes) / totals
+    # By concavity, the entropy can rise by no more than it starts to rise towards the best point.
+    return slopes, 1 / masses, np.maximum(np.log(totals) - means, 0), means - slopes.min(axis=1)
+
+
+def _of_stakes(gains: Array, stakes: Array) -> Expansion:
+    """The dual, ``sum(exp(stakes @ gains))``. Where it is least, its terms are a multiple of the pmf (Jaynes, 1957)."""
+    scores = (stakes[:, None] @ gains)[:, 0]
+    pmfs = np.exp(scores - scores.max(axis=1, keepdims=True))
+    pmfs[pmfs < 1e-20] = 0  # No finite stakes give a mass of zero.
+    pmfs /= pmfs.sum(axis=1, keepdims=True)
+    slopes, sizes = ((matrix @ pmfs[..., None])[..., 0] for matrix in (gains, np.abs(gains)))
+    # If that pmf satisfies the rows but for rounding, no other has more entropy by more than the stakes gain.
+    gaps = np.where((slopes >= -TOLERANCE * sizes).all(axis=1), np.einsum("ij,ij->i", stakes, np.abs(slopes)), np.inf)
+    return slopes, pmfs, entropy(pmfs), gaps
+
+
+def _interior_point(
+    expand: Callable[[Array, Array], Expansion], points: Array, weights: Array, gap: float
+) -> tuple[Array, Array]:
+    """Minimise convex functions of ``weights @ points`` over positive weights. An entropy that is not found is NaN."""
+    values, found = np.full(len(points), np.nan), weights.copy()
+    rows, diagonal = np.arange(len(points)), np.arange(points.shape[1])
+    prices, shrink = np.full(weights.shape, 0.1), np.full((len(points), 1), 0.1)
     for _ in range(MOST_NEWTON_STEPS):
-        masses = np.maximum((weights[:, None] @ points)[:, 0], _TINY)
-        slopes, totals = (points @ np.log(masses)[..., None])[..., 0], weights.sum(axis=1)
-        means = np.einsum("ij,ij->i", weights, slopes) / totals
-        # By concavity, the entropy can rise by no more than it starts to rise towards the best point.
-        if (done := means - slopes.min(axis=1) <= gap).any():
-            values[rows[done]] = np.maximum(np.log(totals[done]) - means[done], 0)
-            found[rows[done]] = weights[done] / totals[done, None]
-            rows, points, weights, prices, shrink, masses, slopes = (
-                array[~done] for array in (rows, points, weights, prices, shrink, masses, slopes)
+        slopes, curvatures, entropies, gaps = expand(points, weights)
+        if (done := gaps <= gap).any():
+            values[rows[done]], found[rows[done]] = entropies[done], weights[done]
+            rows, points, weights, prices, shrink, curvatures, slopes = (
+                array[~done] for array in (rows, points, weights, prices, shrink, curvatures, slopes)
             )
-        if not len(rows):
-            return
+        if not len(rows) or abandonment()[0]:
+            break
         pushes, stiffness = shrink * (weights * prices).mean(axis=1, keepdims=True) / weights, prices / weights
-        hessians = (points / masses[:, None]) @ points.transpose(0, 2, 1)
+        hessians = (points * curvatures[:, None]) @ points.transpose(0, 2, 1)
         hessians[:, diagonal, diagonal] = hessians[:, diagonal, diagonal] * (1 + 1e-13) + stiffness
         moves = np.linalg.solve(hessians, (pushes - slopes)[..., None])[..., 0]
         price_moves = pushes - prices - stiffness * moves
@@ -136,18 +171,55 @@ def _interior_point(points: Array, gap: float, values: Array, found: Array) -> N
         steps = 0.99 / np.maximum(reach, 0.99)
         weights, prices = weights + steps * moves, prices + steps * price_moves
         shrink = np.clip(1 - steps, 0.02, 0.5)
-    raise _unsettled()
+    return values, found
 
 
-def by_previsions(model: BeliefModel, points: Array | None = None) -> float:
-    """For any model: keep the best mixture of the pmfs found, and ask which pmf improves it (von Hohenbalken, 1977).
+@np.errstate(all="ignore")
+def _under_rows(gains: Array) -> float:
+    """For a dense matrix of gains with no negative expectation. NaN if the dual does not settle."""
+    stakes = np.full((1, len(gains)), len(gains) ** -0.5)
+    return float(_interior_point(_of_stakes, gains[None], stakes, GAP / 100)[0][0])
 
-    Some of the starting `points` must give mass to each outcome that can have any.
-    """
+
+def in_cones(region: ConicSet, masses: Any) -> tuple[float, Array]:
+    """For the pmfs ``masses @ x`` of a conic set: the maximum, and the pmf that the prices name as attaining it."""
+    count, width = masses.shape
+    region, costs = region.with_entropy(masses), np.append(np.zeros(width), -np.ones(count))
+    point, prices, _ = region.minimise(costs) or interior_of(region).minimise(costs)
+    pmf = np.abs(prices[: len(region.constants)][2 - 3 * count :: 3])
+    return min(max(float(-costs @ point), 0.0), math.log(count)), pmf / pmf.sum()
+
+
+def in_polytope(model: BeliefModel) -> float:
+    """For a model with linear constraints."""
+    from scipy.sparse import csr_array, eye_array
+
+    if (rows := model._stated_rows()) is not None:
+        cone = rows.cone
+        if not cone.is_sparse and 0 < len(rows) <= most_unknowns(rows.width):
+            value = in_background(lambda: _under_rows(cone.entries - cone.offsets[:, None]), cone.entries.size)
+            if not math.isnan(value):
+                return value
+        return in_cones(ConicSet.of_cone(cone, cone.ones), eye_array(rows.width))[0]
+    polytope = model._polytope()
+    forms = Rows.of_forms(polytope.variables, polytope.masses, 0.0)
+    masses = csr_array((forms.payoffs.floats, forms.outcomes, forms.starts), (len(forms), forms.width))
+    possible, surprises = np.diff(forms.starts) > 0, np.zeros(len(forms))
+    with suppress(CredalError):
+        value, pmf = in_cones(ConicSet.of_cone(polytope.rows.cone, masses.sum(axis=0)), masses[possible])
+        # An update on a rare event has variables so large that a solver may miss them. Gibbs' inequality tells.
+        surprises[possible] = -np.log(np.maximum(pmf, _TINY))
+        if abs(model._minimise(-surprises[None]).values[0] + value) <= 2 * GAP:
+            return value
+    return by_previsions(model)
+
+
+def by_previsions(model: BeliefModel) -> float:
+    """For any model: keep the best mixture of the pmfs found, and ask which pmf improves it (von Hohenbalken, 1977)."""
     width, rng = model.space.size, np.random.default_rng(0)
-    if points is None:
-        singles = (np.eye(min(64, width - start), width, start) for start in range(0, width, 64))
-        points = np.array([minimisers(model, -block).mean(axis=0) for block in singles])
+    points, empty = np.zeros((0, width)), np.ones(width, bool)
+    while (pmf := minimisers(model, -rng.random((16, width)) * empty).mean(axis=0))[empty].any():
+        points, empty = np.vstack([points, pmf]), empty & (pmf == 0)
     for _ in track(range(MOST_ROUNDS), None, "Maximising entropy"):
         values, weights = in_hulls(points[None], GAP / 100)
         pmf = weights[0] @ points

@@ -12,7 +12,6 @@ from scipy.special import logsumexp
 import credal as cr
 from credal import Pr
 from credal.models import convex_barrier, convex_cones
-from credal.models.convex import solve
 
 CENTRE = np.array([0.4, 0.3, 0.2, 0.1])
 GAMBLES = np.random.default_rng(0).random((5, 4))
@@ -86,25 +85,29 @@ def test_an_outcome_that_the_centre_excludes_is_ruled_out():
 )
 def test_every_kind_of_cone_survives_compiling_and_pickling(constraints):
     model, p = pickle.loads(pickle.dumps(cr.ConvexCredalSet(4, constraints))), cp.Variable(4, nonneg=True)
-    pmf, rebuilt = model._feasible_set()
+    stated = [cp.sum(p) == 1, *constraints(p)]
     for gamble in GAMBLES[:2]:
-        expected = cp.Problem(cp.Minimize(gamble @ p), [cp.sum(p) == 1, *constraints(p)]).solve("CLARABEL")
+        expected = cp.Problem(cp.Minimize(gamble @ p), stated).solve("CLARABEL")
         assert model.lower(gamble) == pytest.approx(expected, abs=1e-6)
-        assert solve(cp.Problem(cp.Minimize(gamble @ pmf), rebuilt)) == pytest.approx(expected, abs=1e-6)
         assert model._closely(gamble, relative=False) @ gamble == pytest.approx(expected, abs=1e-6)
+    expected = cp.Problem(cp.Maximize(cp.sum(cp.entr(p))), stated).solve("CLARABEL")
+    assert cr.upper_entropy(model) == pytest.approx(expected, abs=1e-6)
 
 
-def test_threads_get_their_own_answers():
+def test_threads_and_child_processes_get_their_own_answers(monkeypatch):
     ball = kl_ball(CENTRE, 0.1)
+    expected = ball.lower(GAMBLES).tolist()
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(ball.lower, np.tile(GAMBLES, (10, 1)))) == ball.lower(GAMBLES).tolist() * 10
+        assert list(pool.map(ball.lower, np.tile(GAMBLES, (10, 1)))) == expected * 10
+    monkeypatch.setattr(convex_cones, "ISOLATED_FROM", 0)
+    assert ball.lower(GAMBLES[0]) == expected[0]
 
 
 def test_an_unfinished_solve_is_no_answer(monkeypatch):
-    ball, x = kl_ball(CENTRE, 0.1), cp.Variable()
+    ball = kl_ball(CENTRE, 0.1)
     monkeypatch.setattr(convex_cones, "_ATTEMPTS", [{"verbose": False, "max_iter": 3}])
     monkeypatch.setattr(convex_barrier, "FLOOR", 1e-3)
-    for ask in (lambda: ball.lower(GAMBLES), lambda: solve(cp.Problem(cp.Minimize(cp.exp(x) - 2 * x)))):
+    for ask in (lambda: ball.lower(GAMBLES), lambda: cr.upper_entropy(ball)):
         with pytest.raises(cr.CredalError, match="accuracy"):
             ask()
 

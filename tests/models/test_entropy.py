@@ -7,6 +7,7 @@ from closed_forms import KINDS, STYLES, case
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import brentq
+from scipy.special import softmax
 from scipy.stats import entropy
 
 import credal as cr
@@ -46,13 +47,31 @@ def test_equal_intervals_need_no_search_among_their_symmetries():
     assert cr.upper_entropy(model) == pytest.approx(math.log(200))
 
 
-def test_convex_program_agrees_with_the_closed_form_on_many_outcomes():
-    rng = np.random.default_rng(1)
+def test_convex_programs_agree_with_the_closed_forms_on_many_outcomes():
+    rng, anything = np.random.default_rng(1), cr.mixture([cr.Vacuous(60)], [1])
     pmf, running = rng.dirichlet(np.ones(60)), rng.dirichlet(np.ones(60), 2).cumsum(axis=1)
-    for model in (cr.TotalVariation(60, pmf, 0.1), cr.PBox(60, running.min(axis=0), running.max(axis=0))):
-        assert cr.upper_entropy(model | model) == pytest.approx(cr.upper_entropy(model), abs=1e-6)
-    stated = cr.LowerPrevision(60, [cr.E(np.eye(60)) >= 0.9 * pmf])
-    assert cr.upper_entropy(stated) == pytest.approx(cr.upper_entropy(cr.LinearVacuous(60, pmf, 0.1)), abs=1e-6)
+    box = cr.PBox(60, running.min(axis=0), running.max(axis=0))
+    for model in (cr.TotalVariation(60, pmf, 0.1), box, cr.LinearVacuous(60, pmf, 0.1)):
+        for same in (model | model, model & anything, model & cr.Vacuous(60)):
+            assert cr.upper_entropy(same) == pytest.approx(cr.upper_entropy(model), abs=1e-6)
+
+
+@pytest.mark.parametrize("steps", [0, 200], ids=["cones", "dual"])
+def test_the_greatest_entropy_with_a_given_mean_is_that_of_a_gibbs_distribution(steps, monkeypatch):
+    monkeypatch.setattr("credal.models.entropy_maximum.MOST_NEWTON_STEPS", steps)
+    energies = np.random.default_rng(0).normal(size=(5, 80))
+    pmf = np.append(0, softmax(energies[:, 1:].sum(axis=0) / 2))
+    model = cr.LowerPrevision(80, [cr.E(energies) == energies @ pmf, cr.Pr(0) <= 0, cr.Pr(1) <= 0.9])
+    assert cr.upper_entropy(model) == pytest.approx(entropy(pmf), abs=1e-6)
+
+
+@pytest.mark.parametrize("rare", [1e-2, 1e-14])
+def test_an_update_reaches_its_greatest_entropy_where_the_event_is_rare(rare):
+    pmfs = np.zeros((2, 50))
+    pmfs[0, 0], pmfs[1] = 1, np.append(np.full(49, rare / 49), 1 - rare)
+    updated = cr.CredalSet(50, pmfs).given(set(range(49)))
+    for model in (updated, cr.mixture([updated], [1])):
+        assert cr.upper_entropy(model) == pytest.approx(math.log(49), abs=1e-6)
 
 
 def test_entropy_on_a_disc_is_extreme_on_its_circle():
