@@ -17,6 +17,7 @@ from credal.solvers.progress import track
 
 MOST_OUTCOMES = 22
 MOST_ROWS = 2**20
+MOST_MASSES = 2**21
 NOISE = 2.0**-48
 """The share of its terms within which a sum of rounded doubles may stand for zero."""
 
@@ -136,14 +137,16 @@ class Capacity(Cached):
 
     def mobius(self, exact: bool) -> tuple[Array, Array]:
         """The events with a non-zero Möbius mass, and those masses."""
+        if len(self.table) > MOST_MASSES and (exact or self.table.dtype == object):  # Floats can refuse sooner.
+            margins = (self.noise + NOISE) * subset_sums(self.floats)
+            _require_listable((np.abs(subset_sums(self.floats, -1)) > margins).sum())
         table, unit = self.integers(np.arange(len(self.table))) if exact else (self.table, self.unit)
         masses = subset_sums(table, -1)
         events = np.flatnonzero(masses)
-        floats = rounded(masses[events], unit)
         if self.noise:
-            kept = np.abs(floats) > self.noise * subset_sums(self.floats)[events]
-            events, floats = events[kept], floats[kept]
-        return events, over(masses[events], unit) if exact else floats
+            events = events[np.abs(rounded(masses[events], unit)) > self.noise * subset_sums(self.floats)[events]]
+        _require_listable(len(events))
+        return events, (over if exact else rounded)(masses[events], unit)
 
     def violation(self, order: int) -> tuple[int, int] | None:
         """An event, and at most `order` outcomes outside it, along which the repeated difference is negative."""
@@ -163,6 +166,13 @@ class Capacity(Cached):
                 bits = (found >> position & 1 for position in range(len(others)))
                 return sum(1 << j for j in itertools.compress(others, bits)), sum(1 << j for j in along)
         return None
+
+
+def _require_listable(masses: int) -> None:
+    if masses > MOST_MASSES:
+        raise TooLargeError(
+            f"over {MOST_MASSES:,} events have a mass, the most that can be listed. Map the model to a coarser space."
+        )
 
 
 def _differences(

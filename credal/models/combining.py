@@ -181,15 +181,23 @@ class MarginalExtension(Derived):
             inner[:, at] = minimum.values.reshape(count, len(at))
             if minimum.pmfs is not None:
                 pmfs[:, at] = minimum.pmfs.reshape(count, len(at), width)
-        values, outer, _ = self._source._minimise(inner, attain)
-        return Minimum(
-            values, (pmfs * outer[:, :, None]).reshape(gambles.shape) if attain and outer is not None else None
-        )
+        outer = self._source._minimise(inner, attain)
+        return Minimum(outer.values, (pmfs * outer.attaining[..., None]).reshape(gambles.shape) if attain else None)
 
     def _stated_rows(self) -> Rows | None:
-        size, width = self.space.size, self.space.factors[1].size
         stated = [rows for model in self._operands if (rows := model._stated_rows()) is not None]
-        if len(stated) < len(self._operands) or size * (len(stated[0]) + len(stated)) > MOST_DENSE:
+        return self._joined(stated) if len(stated) == len(self._operands) else None
+
+    def _tight_rows(self) -> Rows | None:
+        if not self._possible.all():  # Rows given one outcome of the marginal cannot exclude others from every update.
+            return None
+        listed = {model: model.to_lower_prevision().corrected()._rows for model in set(self._operands)}
+        return self._joined([listed[model] for model in self._operands])
+
+    def _joined(self, stated: list[Rows]) -> Rows | None:
+        """The marginal's rows and each conditional model's, given its outcome, unless they are too large."""
+        size, width = self.space.size, self.space.factors[1].size
+        if size * (len(stated[0]) + len(stated)) > MOST_DENSE:
             return None
         parts = [stated[0].pulled_back(np.arange(size) // width)]
         for start, rows in zip(range(0, size, width), stated[1:], strict=True):

@@ -10,7 +10,7 @@ from credal.core.polytope import ONE, Form, Polytope, combine, equal
 from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike
 from credal.errors import CredalError, SureLossError
-from credal.models.parameters import CLOSE, as_probabilities, differences
+from credal.models.parameters import as_probabilities, differences
 from credal.models.random_sets import RandomSet
 from credal.solvers.arrays import ACCURACY, Array, sum_error
 from credal.solvers.caching import cached_property
@@ -45,11 +45,10 @@ class Cumulative(RandomSet):
 
     def _minimise_floats(self, gambles: Array, attain: bool) -> Minimum:
         if not attain and len(self._starts) > MANY_LEVELS and len(gambles) * len(self._starts) <= 2 * CHUNK_ENTRIES:
-            # Many levels lie close together. Reading them exactly takes long, and few gambles can tell.
+            # Reading many levels exactly takes long. Summed by parts, a level's rounding counts where the minima jump.
             tops, minima = self._tops.floats, self._minima(gambles)
-            masses = tops - self._bottoms.floats
-            errors = np.where(masses < CLOSE * tops, sum_error(6) * tops, 0)
-            if (np.abs(minima) @ (errors - ACCURACY / 2 * masses) <= 0).all():
+            masses, jumps = tops - self._bottoms.floats, np.abs(np.diff(minima, append=0))
+            if (sum_error(6) * jumps @ tops <= ACCURACY / 2 * np.abs(minima) @ masses).all():
                 return Minimum(minima @ masses)
         return super()._minimise_floats(gambles, attain)
 

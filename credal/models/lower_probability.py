@@ -2,7 +2,7 @@
 
 import gc
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from credal.core.report import Report, listing
 from credal.core.results import Verdict
 from credal.core.rows import Rows
 from credal.core.space import Space, SpaceLike
-from credal.errors import CredalError, TooLargeError
+from credal.errors import CredalError
 from credal.models.capacities import MOST_OUTCOMES, NOISE, Capacity, members, require_tabulable
 from credal.models.choquet import TwoMonotone
 from credal.models.parameters import by_event
@@ -30,7 +30,6 @@ MOST_OUTCOMES_LISTED = 16
 """Up to here, one program with a row for each event is quicker than a series of small ones."""
 MOST_OUTCOMES_EXACTLY = 8
 """Up to here, a model of plain numbers is asked for its lower probabilities in fractions."""
-MOST_MASSES = 2**21
 
 
 class LowerProbability(LowerPrevision):
@@ -87,11 +86,6 @@ class LowerProbability(LowerPrevision):
         {frozenset({0}): 0.25, frozenset({0, 1}): 0.75}
         """
         events, masses = self._all_events.mobius(self.exact)
-        if len(events) > MOST_MASSES:
-            raise TooLargeError(
-                f"{len(events):,} events have a mass, and at most {MOST_MASSES:,} can be listed. "
-                "Map the model to a coarser space first."
-            )
         collecting = gc.isenabled()
         gc.disable()  # The collector would spend most of the time walking the new sets again and again.
         try:
@@ -238,7 +232,7 @@ def _lower_probabilities(model: BeliefModel) -> Capacity:
     return Capacity(np.clip(values, 0, 1), 1, max(tolerance, TOLERANCE), NOISE if model._rational else tolerance)
 
 
-def _as_sets(space: Space, events: Array) -> list[frozenset[Any]]:
+def _as_sets(space: Space, events: Array) -> Iterator[frozenset[Any]]:
     """Events as sets of labels, each the union of a subset of the first half and one of the second."""
     half, subsets = space.size // 2, []
     for labels in (space.labels[:half], space.labels[half:]):
@@ -246,4 +240,5 @@ def _as_sets(space: Space, events: Array) -> list[frozenset[Any]]:
         for label in labels:
             sets += [smaller | {label} for smaller in sets]
         subsets.append(np.array(sets, dtype=object))
-    return list(subsets[0][events & (1 << half) - 1] | subsets[1][events >> half])
+    for at in slices(len(events), 2**15, "Listing events"):
+        yield from subsets[0][events[at] & (1 << half) - 1] | subsets[1][events[at] >> half]

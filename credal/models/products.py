@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from credal.core.credal_set import CredalSet
 from credal.core.derived import Derived
-from credal.core.geometry import extreme_pmfs
 from credal.core.model import CHUNK_ENTRIES, BeliefModel, require_model
 from credal.core.numbers import Numbers
 from credal.core.pmfs import Pmfs
@@ -57,13 +57,9 @@ class StrongProduct(Derived):
         return np.asarray(reduce(np.kron, [model._possible for model in self._operands]))
 
     @cached_property
-    def _listed(self) -> dict[BeliefModel, Pmfs]:
-        return {}
-
-    def _vertices_of(self, model: BeliefModel) -> Pmfs:
-        if model not in self._listed:
-            self._listed[model] = extreme_pmfs(model)
-        return self._listed[model]
+    def _hulls(self) -> dict[BeliefModel, CredalSet]:
+        """Each factor as a credal set, which lists its vertices once."""
+        return {model: model.to_credal_set() for model in self._operands}
 
     def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
         models, count = self._operands, len(gambles)
@@ -86,7 +82,7 @@ class StrongProduct(Derived):
         if not listed:
             values, pmfs, _ = models[asked]._minimise(payoffs, attain)
         else:
-            values, pmfs = _search(payoffs, [self._vertices_of(models[a]) for a in listed], models[asked], attain)
+            values, pmfs = _search(payoffs, [self._hulls[models[a]]._vertices for a in listed], models[asked], attain)
         if not attain or pmfs is None:
             return Minimum(values)
         order = [*listed, asked, *ignored]
@@ -94,7 +90,7 @@ class StrongProduct(Derived):
         return Minimum(values, joint.transpose(0, *(np.argsort(order) + 1)).reshape(gambles.shape))
 
     def _polytope(self) -> Polytope:
-        factors = [self._vertices_of(model) for model in self._operands]
+        factors = [self._hulls[model]._vertices for model in self._operands]
         if (count := math.prod(map(len, factors))) * self.space.size > MOST_LISTED:
             raise TooLargeError(
                 f"the product has {count:,} vertices on {self.space.size:,} outcomes, past the limit of "

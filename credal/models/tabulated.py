@@ -15,16 +15,20 @@ from credal.solvers.progress import track
 from credal.solvers.threads import run_blocks
 
 
-class Tabulated(TwoMonotone):
-    """The model of a 2-monotone capacity."""
+class FromTable(BeliefModel):
+    """A model of a table."""
 
-    def __init__(self, space: Space, capacity: Capacity, exact: bool) -> None:
+    def __init__(self, space: Space, capacity: Capacity, exact: bool = False) -> None:
         super().__init__(space, exact)
         self._table = capacity
 
     @property
     def _tolerance(self) -> float:
         return self._table.tolerance
+
+
+class Tabulated(FromTable, TwoMonotone):
+    """The model of a 2-monotone capacity."""
 
     def _capacity(self) -> Capacity:
         return self._table
@@ -50,16 +54,8 @@ class Tabulated(TwoMonotone):
         return integrate(gambles, order, masses, attain)
 
 
-class Envelope(BeliefModel):
+class Envelope(FromTable):
     """The natural extension of a coherent table of rounded floats. Events enter its programs as pmfs violate them."""
-
-    def __init__(self, space: Space, capacity: Capacity) -> None:
-        super().__init__(space)
-        self._table = capacity
-
-    @property
-    def _tolerance(self) -> float:
-        return self._table.tolerance
 
     def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
         values, pmfs = zeros(len(gambles), is_exact(gambles)), zeros(gambles.shape, is_exact(gambles))

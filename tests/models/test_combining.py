@@ -123,10 +123,14 @@ def test_one_factor_may_be_curved():
         cr.strong_product(a=ball, b=ball).lower([1, 0, 0, 1])
 
 
-def test_too_many_combinations_are_refused():
-    factor = cr.ProbabilityIntervals(7, [0.1] * 7, [0.2] * 7)
-    with pytest.raises(cr.TooLargeError, match="combinations"):
-        cr.strong_product(**dict.fromkeys("abcdef", factor)).lower(np.arange(7**6))
+@given(seed=seeds)
+def test_a_marginal_extension_of_credal_sets_is_listed_by_their_facets(seed):
+    rng = np.random.default_rng(seed)
+    marginal, *conditionals = (some_model(rng, 3, exact=True) for _ in range(4))
+    model = cr.marginal_extension(marginal, conditionals)
+    listed = cr.LowerPrevision(model.space, model.to_lower_prevision().assessments, exact=True)
+    assert_same(model, listed, rng)
+    assert bool(model.to_lower_prevision().is_coherent()) == bool(listed.is_coherent())
 
 
 @pytest.mark.parametrize(

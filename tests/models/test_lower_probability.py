@@ -98,9 +98,7 @@ def test_contradictory_values_get_verdicts():
     assert not loose.is_coherent() and not loose.is_k_monotone(1) and loose.lower({0, 1}) == 0.5
 
 
-def test_too_many_events_are_refused():
-    with pytest.raises(cr.TooLargeError, match=r"2\^40 events"):
-        cr.LowerProbability.from_model(cr.Vacuous(40))
+def test_a_few_events_of_a_large_space_need_no_table():
     assert cr.LowerProbability(40, {frozenset({1}): 0.25}).upper({2}) == 0.75
 
 
