@@ -1,7 +1,6 @@
 """Which bounds are loose. A row is tight if some pmf of the model attains it, and one pmf usually attains many."""
 
 from collections.abc import Iterator
-from operator import mul
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from credal.core.rows import Rows
 from credal.core.signs import BLOCK_ENTRIES, expected_terms, staked_terms
 from credal.solvers import programs
 from credal.solvers.arrays import ACCURACY, Array, common_denominator, to_floats
+from credal.solvers.cone import evaluate
 from credal.solvers.progress import track
 
 
@@ -64,7 +64,8 @@ def _exactly_loose(model: BeliefModel, rows: Rows, unsure: Array, pending: Array
             tolerance * np.sum(terms[i] / cone.scales[i] + staked_terms(model, minimum, mass))
         ):
             yield i
-        masses, _ = common_denominator(pmf)
+        masses, total = common_denominator(pmf)
+        point = dict(enumerate(masses))
         for j in np.flatnonzero((unsure | pending) & (slacks <= ACCURACY * terms)).tolist():
-            if sum(map(mul, cone.exact_row(j)[0], masses)) <= 0:
+            if evaluate(cone.sparse_row(j), point, total) <= 0:
                 unsure[j] = pending[j] = False

@@ -1,4 +1,4 @@
-"""Models given by linear constraints: on the pmf itself, or on auxiliary variables."""
+"""Models given by linear constraints on the pmf."""
 
 import numpy as np
 
@@ -8,11 +8,11 @@ from credal.core.numbers import Numbers, present
 from credal.core.polytope import Polytope
 from credal.core.results import Loss, Verdict
 from credal.core.rows import Rows
-from credal.core.space import Space, SpaceLike
+from credal.core.space import SpaceLike
 from credal.solvers import boxes, programs
-from credal.solvers.arrays import Array, indicator, is_exact, to_floats, zeros
+from credal.solvers.arrays import Array, is_exact, zeros
 from credal.solvers.caching import cached_property
-from credal.solvers.cone import Infeasible, Minimum, generic_gamble, is_faint
+from credal.solvers.cone import Infeasible, Minimum
 from credal.solvers.programs import Weights
 
 
@@ -108,8 +108,7 @@ class Constrained(BeliefModel):
         return self._witness(losses.irreducible(*self._reading, losses.partial_loss))
 
     def _witness(self, stakes: Array) -> Loss:
-        staked = np.flatnonzero(stakes)
-        gains = stakes[staked] @ self._rows[staked].exact_gains()
+        gains = self._rows.staked(stakes)
         return Loss(present(stakes, self.exact), present(gains, self.exact), self.space, self._rows, stakes)
 
 
@@ -155,47 +154,3 @@ class _Layer(BeliefModel):
 
     def _layer(self, event: Array) -> BeliefModel:
         return _Layer(self._whole, self._kept, event)
-
-
-class Lifted(BeliefModel):
-    """The model of a `Polytope`, by linear programs on its variables. An empty one raises `Infeasible`."""
-
-    def __init__(self, space: Space, polytope: Polytope, exact: bool = False) -> None:
-        super().__init__(space, exact)
-        self._lifted = polytope
-
-    @property
-    def _tolerance(self) -> float:
-        return self._lifted.tolerance
-
-    def is_empty(self) -> bool:
-        try:
-            self._minimise(generic_gamble(self.space.size))
-        except Infeasible:
-            return True
-        return False
-
-    def _polytope(self) -> Polytope:
-        return self._lifted
-
-    def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
-        return self._minimise_given(gambles, Numbers(np.ones(self.space.size)), attain)
-
-    def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
-        projection = self._lifted.projection
-        if not is_exact(gambles) and (is_faint(projection.floats) or is_faint(likelihood.floats)):
-            return self._minimise_given(Numbers(gambles).exact, likelihood, attain).rounded()
-        # Each variable stands for one conditional pmf, and weighs as much as the observation is likely under it.
-        joint = projection.like(gambles) * likelihood.like(gambles)[:, None]
-        totals = joint.sum(axis=0)
-        if not totals.any():
-            raise Infeasible({})
-        pmfs = joint / (totals + indicator(totals == 0, is_exact(gambles)))
-
-        def exact_totals() -> Array:
-            sums = likelihood.exact @ projection.exact
-            return np.asarray(sums / sums.max())
-
-        weights = Weights(to_floats(totals / totals.max()), exact_totals)
-        minimum = programs.minimise(self._lifted.rows.cone, gambles @ pmfs, weights, attain)
-        return Minimum(minimum.values, None if minimum.pmfs is None else minimum.pmfs @ pmfs.T)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from credal.core.model import CHUNK_ENTRIES, BeliefModel, Extension
+from credal.core.model import BeliefModel, Extension, in_parts
 from credal.core.numbers import Numbers
 from credal.core.polytope import Polytope
 from credal.core.results import Verdict
@@ -15,7 +15,6 @@ from credal.errors import CredalError
 from credal.solvers.arrays import Array, is_exact, zeros
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
-from credal.solvers.progress import slices
 
 
 class Derived(BeliefModel):
@@ -119,14 +118,15 @@ class Mapped(Derived):
         return self._pushed(lambda block: self._source._minimise_given(block, pulled, attain), gambles, attain)
 
     def _pushed(self, minimise: Any, gambles: Array, attain: bool) -> Minimum:
-        values = zeros(len(gambles), is_exact(gambles))
-        pmfs = zeros(gambles.shape, is_exact(gambles)) if attain else None
-        for at in slices(len(gambles), 1 + CHUNK_ENTRIES // len(self._images)):
-            minimum = minimise(np.take(gambles[at], self._images, axis=1))
-            values[at] = minimum.values
-            if pmfs is not None:
-                np.add.at(pmfs[at].T, self._images, minimum.pmfs.T)
-        return Minimum(values, pmfs)
+        def pushed(block: Array) -> Minimum:
+            minimum = minimise(np.take(block, self._images, axis=1))
+            if not attain:
+                return Minimum(minimum.values)
+            pmfs = zeros(block.shape, is_exact(block))
+            np.add.at(pmfs.T, self._images, minimum.pmfs.T)
+            return Minimum(minimum.values, pmfs)
+
+        return in_parts(pushed, gambles, len(self._images))
 
     def _polytope(self) -> Polytope:
         return self._source._polytope().mapped(self._images, self.space.size)

@@ -1,18 +1,22 @@
 """Sure and partial loss, and the layers of events of probability zero (Walley, Pelessoni and Vicig, 2004)."""
 
+import itertools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 
 from credal.core.rows import Rows
 from credal.solvers import programs
-from credal.solvers.arrays import Array, common_denominator, zeros
+from credal.solvers.arrays import Array, over, rounded, sum_error
 from credal.solvers.cone import Infeasible, generic_gamble
-from credal.solvers.progress import track
+from credal.solvers.progress import slices, track
 
-Stakes = dict[int, Fraction]
+Stakes = dict[int, int]
+
+FEW_BETS = 12
+MARGIN = 1e-7
 
 
 def peel(rows: Rows, kept: Array, event: Array) -> tuple[Array, Stakes]:
@@ -75,35 +79,52 @@ def readings(rows: Rows) -> Iterator[Rows]:
             yield replace(rows, widening=np.where(own > 0, own, own.max()))
 
 
-def _surely_needed(rows: Rows, stakes: Stakes) -> set[int]:
-    """Staked rows without which a pmf satisfies the rest. One inverse gives a candidate for each, on the outcomes where
-    the bets lose least."""
-    from flint import fmpz_mat
+def _surely_needed(rows: Rows, stakes: Stakes, loss: Callable[[Rows], Stakes]) -> set[int]:
+    """Staked rows without which floats prove that a pmf satisfies the rest.
 
-    staked = [rows.cone.exact_row(i) for i in stakes]
-    factors, _ = common_denominator(stake / row[1] for stake, row in zip(stakes.values(), staked, strict=True))
-    matrix = np.array([row for row, _ in staked], dtype=object)
-    gains = np.array(factors, dtype=object) @ matrix
-    square = matrix[:, gains == gains.max()]
-    if square.shape[1] != len(square) or len(square) ** 3 * np.abs(square).max().bit_length() > 10**10:
+    One factorisation gives a candidate for each, on the outcomes where the bets lose least.
+    """
+    if loss is not sure_loss or not FEW_BETS < len(stakes) <= rows.width:
         return set()
+    from scipy import sparse
+    from scipy.sparse.linalg import splu
+
+    cone, count, names = rows[list(stakes)].cone, len(stakes), np.array(list(stakes))
+    factors = rounded(np.array(list(stakes.values()), dtype=object), max(stakes.values())) / cone.scales
+    support = np.sort(np.argsort(-(factors @ cone.entries), kind="stable")[:count])
+    if cone.is_faint:
+        return set()
+    blocks = [[cone.entries[:, support], -cone.offsets[:, None]], [np.ones((1, count)), [[-1.0]]]]
     try:
-        inverse = fmpz_mat(square.tolist()).inv().numer_denom()[0]
-    except ZeroDivisionError:
+        square = splu(sparse.block_array([list(map(sparse.coo_array, line)) for line in blocks], format="csc"))
+    except RuntimeError:
         return set()
-    return {i for i, column in zip(stakes, inverse.transpose().tolist(), strict=True) if max(column) <= 0}
+    needed = set()
+    for at in slices(count, 1 + 2**20 // cone.width):
+        dropped = np.arange(count)[:, None] == np.arange(count)[at]
+        points = np.zeros((cone.width, dropped.shape[1]))
+        points[support] = square.solve(np.vstack([MARGIN - dropped, np.zeros(dropped.shape[1])]))[:-1].clip(min=0)
+        slacks = cone.entries @ points - np.outer(cone.offsets, points.sum(axis=0))
+        errors = sum_error(cone.width) * 2 * points.sum(axis=0)
+        needed.update(names[at][((slacks > errors) | dropped).all(axis=0)].tolist())
+    return needed
 
 
 def irreducible(rows: Rows, stakes: Stakes, loss: Callable[[Rows], Stakes]) -> Array:
     """Stakes for a loss from which no row can be dropped: small whole numbers if possible, and otherwise at most 1."""
-    needed = _surely_needed(rows, stakes) if loss is sure_loss else set()
-    for i in track([i for i in stakes if i not in needed], len(stakes), "Shortening the argument"):
-        others = [j for j in stakes if j != i]
-        if i in stakes and others and (fewer := loss(rows[others])):
-            stakes = {others[j]: stake for j, stake in fewer.items()}
-    largest = max(stakes.values())
-    scaled = [stake / largest for stake in stakes.values()]
-    _, denominator = common_denominator(scaled)
-    result = zeros(len(rows), exact=True)
-    result[list(stakes)] = [stake * denominator if denominator <= 10**6 else stake for stake in scaled]
-    return result
+    needed, length = _surely_needed(rows, stakes, loss), 1
+    for _ in track(itertools.count(), None, "Shortening the argument"):
+        if not (dropped := set([i for i in stakes if i not in needed][:length])):
+            break
+        others = [i for i in stakes if i not in dropped]
+        if others and (fewer := loss(rows[others])):
+            stakes, length = {others[j]: stake for j, stake in fewer.items()}, 2 * length
+            needed |= _surely_needed(rows, stakes, loss)
+        elif len(dropped) > 1:
+            length = len(dropped) // 2
+        else:
+            needed, length = needed | dropped, 1
+    common, largest = math.gcd(*stakes.values()), max(stakes.values())
+    result = np.zeros(len(rows), dtype=object)
+    result[list(stakes)] = list(stakes.values())
+    return over(result, common if largest <= 10**6 * common else largest)

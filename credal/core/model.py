@@ -389,6 +389,13 @@ class BeliefModel(Cached, Reported, ABC):
         return [repr(self), outcome_table(self.space, [("lower probability", lower), ("upper probability", upper)])]
 
 
+def in_parts(minimise: Callable[[Array], Minimum], gambles: Array, width: int) -> Minimum:
+    """Values and pmfs of a batch, a part at a time, for when each gamble becomes one of a greater width."""
+    parts = [minimise(gambles[at]) for at in slices(max(len(gambles), 1), 1 + CHUNK_ENTRIES // width)]
+    pmfs = None if parts[0].pmfs is None else np.concatenate([part.attaining for part in parts])
+    return Minimum(np.concatenate([part.values for part in parts]), pmfs)
+
+
 def require_model(model: Any, title: str = "the first argument") -> BeliefModel:
     """Refuse anything but a belief model. Errors call it `title`."""
     if not isinstance(model, BeliefModel):

@@ -13,11 +13,13 @@ from credal.core.pmfs import Pmfs
 from credal.core.rows import Rows
 from credal.solvers.arrays import Array
 from credal.solvers.caching import Cached, cached_property
+from credal.solvers.progress import track
 
 Form: TypeAlias = dict[int, Fraction]
 """A linear form, by its non-zero coefficients."""
 
 ONE = Fraction(1)
+WIDE = 40
 
 
 def combine(terms: Iterable[tuple[Fraction, Form]]) -> Form:
@@ -44,6 +46,10 @@ def forms_of(matrix: Array) -> list[Form]:
     return [{j: entry for j, entry in enumerate(row) if entry} for row in matrix.tolist()]
 
 
+def _beside_total(odd: dict[int, int], rest: int, total: int) -> list[tuple[int, int]]:
+    return [*((j, entry - rest) for j, entry in odd.items()), (total, rest)]
+
+
 @dataclass(frozen=True, eq=False)
 class Polytope(Cached):
     """The pmfs proportional to ``masses(x)``, for non-negative ``x`` at which all `constraints` are non-negative.
@@ -59,7 +65,17 @@ class Polytope(Cached):
 
     @staticmethod
     def of_rows(rows: Rows) -> "Polytope":
-        return Polytope(rows.width, forms_of(rows.exact_gains()), [{j: ONE} for j in range(rows.width)], rows.tolerance)
+        width, masses = rows.width, [{j: ONE} for j in range(rows.width)]
+        if width <= WIDE or 4 * len(rows.payoffs) > len(rows) * width:
+            return Polytope(width, forms_of(rows.exact_gains()), masses, rows.tolerance)
+        # One more variable for the total mass keeps a bound from spreading over all outcomes.
+        forms = [
+            {j: Fraction(entry, denominator) for j, entry in _beside_total(odd, rest, width) if entry}
+            for odd, rest, denominator in track(map(rows.sparse_row, range(len(rows))), len(rows), "Reading")
+        ]
+        if not any(width in form for form in forms):
+            return Polytope(width, forms, masses, rows.tolerance)
+        return Polytope(width + 1, [*forms, *equal({width: ONE}, add(masses))], masses, rows.tolerance)
 
     @staticmethod
     def of_pmfs(pmfs: Pmfs) -> "Polytope":
@@ -115,9 +131,14 @@ class Polytope(Cached):
         return Rows.of_forms(self.variables, self.constraints, self.tolerance)
 
     @cached_property
+    def mass_rows(self) -> Rows:
+        """The masses, as rows on the variables."""
+        return Rows.of_forms(self.variables, self.masses, 0.0)
+
+    @cached_property
     def projection(self) -> Numbers:
         """The masses, as a dense matrix with a row for each outcome."""
-        return Rows.of_forms(self.variables, self.masses, 0.0).gambles
+        return self.mass_rows.gambles
 
     def polar(self) -> Rows:
         """Rows on ``(f, u, y)`` which say that the stakes y prove the lower prevision of f to be at least u."""

@@ -4,8 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from credal.core.constrained import Lifted
 from credal.core.conversions import AsLowerPrevision
+from credal.core.lifted import Lifted
 from credal.core.lower_prevision import LowerPrevision
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers
@@ -99,7 +99,7 @@ class Pooled(AsLowerPrevision):
         try:
             programs.minimise(polytope.rows.cone, generic_gamble(polytope.variables))
         except Infeasible as proof:
-            stakes[list(proof.stakes)] = list(proof.stakes.values())
+            stakes[list(proof.stakes)] = list(map(Fraction, proof.stakes.values()))
         pairs = stakes[-2 * size * (count - 1) :].reshape(count - 1, size, 2)
         others = pairs[..., 1] - pairs[..., 0]
         gambles = np.vstack([-others.sum(axis=0), others]) / (np.abs(others).max() or Fraction(1))

@@ -33,7 +33,7 @@ def as_text(report: Report) -> str:
 
 
 def _text_table(table: Table) -> str:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    widths = [max(len(row[j]) for row in table) for j in range(len(table[0]))]
     lines = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in table)
     return "\n".join(("  " + "  ".join(line)).rstrip() for line in lines)
 

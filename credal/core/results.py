@@ -79,7 +79,7 @@ class Loss(Reported):
     _exact_stakes: Array = field(repr=False)
 
     def _report(self) -> Report:
-        lines, _ = _bets(self._space, self._rows, self._exact_stakes)
+        lines = _bets(self._space, self._rows, self._exact_stakes)
         lost = self.gains < 0
         where = (
             "whatever happens"
@@ -138,13 +138,13 @@ class Explanation(Reported):
         if self._proof is None:
             return []
         rows, stakes, price, likelihood = self._proof
-        lines, total = _bets(self._space, rows, stakes)
+        lines = _bets(self._space, rows, stakes)
         purchase = (self._gamble.exact - read(price)) * (1 if likelihood is None else likelihood.exact)
         if not lines:
             return [f"{opening} never loses."]
         return [
             f"{opening} never pays less than bets already accepted:",
-            outcome_table(self._space, [*lines, ("together", total), ("the trade", purchase)]),
+            outcome_table(self._space, [*lines, ("together", rows.staked(stakes)), ("the trade", purchase)]),
         ]
 
 
@@ -190,12 +190,14 @@ class Counterexample(Reported):
         ]
 
 
-def _bets(space: Space, rows: Rows, stakes: Array) -> tuple[list[tuple[str, Array]], Array]:
-    """A line for each staked row, and their total."""
-    staked = np.flatnonzero(stakes)
-    gains = rows[staked].exact_gains() * np.array([read(stake) for stake in stakes[staked]], dtype=object)[:, None]
-    titles = (f"{show(stakes[i], 12)} x [{describe_row(space, rows, i)}]" for i in staked.tolist())
-    return list(zip(titles, gains, strict=True)), gains.sum(axis=0)
+def _bets(space: Space, rows: Rows, stakes: Array) -> list[tuple[str, Array]]:
+    """A line for each staked row. Those that no table has room for are left blank."""
+
+    def line(i: int) -> tuple[str, Array]:
+        return f"{show(stakes[i], 12)} x [{describe_row(space, rows, i)}]", rows[[i]].staked(stakes[[i]])
+
+    staked = np.flatnonzero(stakes).tolist()
+    return [line(i) if n < MOST_LINES or i == staked[-1] else ("", np.zeros(0)) for n, i in enumerate(staked)]
 
 
 def outcome_table(space: Space, lines: list[tuple[str, Array]]) -> Table:

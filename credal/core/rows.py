@@ -12,9 +12,9 @@ import numpy as np
 from credal.core.numbers import TOLERANCE, Numbers, is_rounded, is_short, is_single, sum_rounding
 from credal.core.reading import read
 from credal.errors import TooLargeError
-from credal.solvers.arrays import ZERO, Array, common_denominator
+from credal.solvers.arrays import ZERO, Array, common_denominator, over
 from credal.solvers.caching import Cached, cached_property
-from credal.solvers.cone import SMALLEST_SIZE, Cone, SparseRow, dense_row
+from credal.solvers.cone import SMALLEST_SIZE, Cone, SparseRow, combination
 from credal.solvers.enumeration import Halfspace
 from credal.solvers.progress import slices
 
@@ -158,12 +158,15 @@ class Rows(Cached):
     def is_conditional(self) -> bool:
         return bool(self.given.any())
 
-    def _spread(self, values: Array, blank: Any = 0.0) -> Array:
+    def _require_dense(self) -> None:
         if len(self) * self.width > MOST_DENSE:
             raise TooLargeError(
                 f"{len(self):,} rows on {self.width:,} outcomes go past the limit of {MOST_DENSE:,} dense entries. "
                 "Ask for previsions, which keep sparse rows sparse."
             )
+
+    def _spread(self, values: Array, blank: Any = 0.0) -> Array:
+        self._require_dense()
         if len(values) == len(self) * self.width:
             return values.reshape(len(self), self.width)
         matrix = np.full((len(self), self.width), blank, dtype=values.dtype)
@@ -187,18 +190,24 @@ class Rows(Cached):
 
     def exact_gains(self) -> Array:
         """The rows as a dense matrix of fractions."""
-        gains = self._spread(self.payoffs.floats).astype(object)
-        for i in range(len(self)):
-            numerators, denominator = self.exact_row(i)
-            gains[i] = [Fraction(numerator, denominator) if numerator else ZERO for numerator in numerators]
+        self._require_dense()
+        gains = np.empty((len(self), self.width), dtype=object)
+        for i, gain in enumerate(gains):
+            odd, rest, denominator = self.sparse_row(i)
+            gain[:] = Fraction(rest, denominator)
+            gain[list(odd)] = [Fraction(numerator, denominator) for numerator in odd.values()]
         return gains
 
-    def exact_row(self, i: int) -> tuple[list[int], int]:
-        """One row as integer numerators and their denominator."""
-        odd, rest, denominator = self.sparse_row(i)
-        return dense_row(odd, rest, self.width), denominator
+    def staked(self, stakes: Array) -> Array:
+        """What the rows gain together under some stakes, in fractions."""
+        used = np.flatnonzero(stakes).tolist()
+        rows, (factors, unit) = list(map(self.sparse_row, used)), common_denominator(map(read, stakes[used].tolist()))
+        common = math.lcm(*{denominator for _, _, denominator in rows})
+        factors = [factor * (common // row[2]) for factor, row in zip(factors, rows, strict=True)]
+        return over(np.array(combination(factors, rows, self.width), dtype=object), unit * common)
 
     def sparse_row(self, i: int) -> SparseRow:
+        """One row exactly."""
         at, stated = slice(self.starts[i], self.starts[i + 1]), self._stated
         (*payoffs, bound), denominator = common_denominator(map(read, [*stated[0][at].tolist(), stated[1][i]]))
         if self.widening is not None and self.widening[i]:
@@ -297,10 +306,10 @@ class Rows(Cached):
         """The rows for enumeration, equalities first, with margins if any number is rounded."""
         order = np.argsort(self.partners == np.arange(len(self)), kind="stable").tolist()
         if not self.tolerance or self.widening is not None:
-            return [Halfspace(self.exact_row(i)[0]) for i in order]
+            return [Halfspace(self.cone.exact_row(i)[0]) for i in order]
         halfspaces, terms = [], self.gains()[1]
         for i in order:
-            row, denominator = self.exact_row(i)
+            row, denominator = self.cone.exact_row(i)
             largest = max(map(abs, row)) or 1
             sizes = np.array([abs(entry) / largest for entry in row])
             if self.tolerances[i]:

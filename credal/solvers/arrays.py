@@ -81,9 +81,9 @@ def as_integers(fractions: Array) -> tuple[Array, int]:
 
 def over(numerators: Array, denominator: int) -> Array:
     """Integers divided by one integer, as fractions."""
-    fractions, used = zeros(numerators.shape, exact=True), numerators != 0
-    fractions[used] = [Fraction(numerator, denominator) for numerator in numerators[used].tolist()]
-    return fractions
+    entries = numerators.ravel().tolist()
+    fractions = {numerator: Fraction(numerator, denominator) for numerator in set(entries)}
+    return np.fromiter(map(fractions.__getitem__, entries), object, len(entries)).reshape(numerators.shape)
 
 
 def rounded(numerators: Array, denominator: int | Array) -> Array:

@@ -4,8 +4,8 @@ Over the cone of vectors ``x >= 0`` with ``G @ x >= 0``, minimise ``(w * f) @ x`
 ``w`` are all ones for a lower prevision, and the likelihood for a conditional one (Charnes and Cooper, 1962).
 """
 
-from collections.abc import Callable
-from fractions import Fraction
+from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,7 +18,9 @@ FAINT = 1e-100
 SMALLEST_SIZE = 1e-290
 """A size whose rounding error covers that of a float which has underflowed."""
 
-SparseRow: TypeAlias = tuple[dict[int, int], int, int]
+Form: TypeAlias = dict[int, int]
+SparseRow: TypeAlias = tuple[Form, int, int]
+"""Some integer numerators by position, the numerator of the rest, and the denominator."""
 
 
 class Basis(NamedTuple):
@@ -49,7 +51,7 @@ class Minimum(NamedTuple):
 class Infeasible(Exception):
     """No point has positive weight: ``stakes @ G`` is nowhere positive, and negative where ``w`` is positive."""
 
-    def __init__(self, stakes: dict[int, Fraction]) -> None:
+    def __init__(self, stakes: Form) -> None:
         super().__init__(stakes)
         self.stakes = stakes
 
@@ -64,7 +66,7 @@ class Cone:
     offsets : ndarray, shape (m,)
         Kept apart so that sparse rows stay sparse.
     sparse_row : callable
-        Gives row ``i`` exactly: some integer numerators by position, the numerator of the rest, and the denominator.
+        Gives row ``i`` exactly.
     partners : ndarray, shape (m,)
         For each row, one that is exactly its negative, or else itself.
     """
@@ -93,8 +95,7 @@ class Cone:
         scaled = (self.sizes.data if self.is_sparse else self.sizes), self.offset_sizes
         self.nonzeros = int(unscaled)
         self.is_faint = sum(np.count_nonzero(part >= FAINT) for part in scaled) < unscaled
-        self.sparse_row = sparse_row
-        self._exact_rows: dict[int, tuple[list[int], int]] = {}
+        self.sparse_row = cache(sparse_row)
         self.partners = partners
         self.ones = np.ones(self.width)
         self.memo: dict[str, Any] = {}
@@ -102,10 +103,8 @@ class Cone:
 
     def exact_row(self, i: int) -> tuple[list[int], int]:
         """One row as integer numerators and their denominator."""
-        if i not in self._exact_rows:
-            odd, rest, denominator = self.sparse_row(i)
-            self._exact_rows[i] = dense_row(odd, rest, self.width), denominator
-        return self._exact_rows[i]
+        odd, rest, denominator = self.sparse_row(i)
+        return dense_row(odd, rest, self.width), denominator
 
     def slacks(self, point: Array) -> tuple[Array, Array]:
         """The scaled rows at a point, and the size of the terms of each."""
@@ -141,7 +140,24 @@ def generic_gamble(width: int) -> Array:
     return (65537.0 + np.arange(1, width + 1) ** 2 * 40503 % 65537)[None]
 
 
-def dense_row(odd: dict[int, int], rest: int, width: int) -> list[int]:
+def evaluate(row: SparseRow, point: Form, total: int) -> int:
+    """The numerator of a row at a point, whose masses sum to `total`."""
+    odd, rest, _ = row
+    return rest * total + sum([(odd[j] - rest) * point[j] for j in odd.keys() & point.keys()])
+
+
+def combination(factors: Iterable[int], rows: Iterable[SparseRow], width: int) -> list[int]:
+    """The sum of the rows' numerators, each times its factor."""
+    sums, shift = [0] * width, 0
+    for factor, (odd, rest, _) in zip(factors, rows, strict=True):
+        if factor:
+            shift += factor * rest
+            for j, entry in odd.items():
+                sums[j] += factor * (entry - rest)
+    return [entry + shift for entry in sums]
+
+
+def dense_row(odd: Form, rest: int, width: int) -> list[int]:
     """All numerators of a sparse row."""
     row = [rest] * width
     for j, entry in odd.items():

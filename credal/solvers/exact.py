@@ -1,154 +1,201 @@
 """The simplex method in exact arithmetic, started from a floating-point basis when there is one.
 
 Variables 0 to k - 1 are the masses, and k + i is the slack of row i. Floats pick out the rows whose sign is in doubt,
-so most rows are never read exactly.
+so most rows are never read exactly. They also suggest short cuts, of which nothing is taken on trust.
 """
 
-from fractions import Fraction
-from operator import mul
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import fmpz_mat
+from flint import fmpq
 
-from credal.solvers.arrays import ZERO, sum_error
-from credal.solvers.cone import Basis, Cone, Infeasible
+from credal.solvers.arrays import Array, rounded, sum_error
+from credal.solvers.caching import cached_property
+from credal.solvers.cone import Basis, Cone, Form, Infeasible, SparseRow, combination, dense_row, evaluate
+from credal.solvers.equations import system
+from credal.solvers.progress import track
 
 PATIENCE = 30
 """Steps without progress before Bland's rule takes over from the most violated row."""
-
-Form = dict[int, int]
+WORTH_ZOOMING = 20_000
+"""Entries handled by exact steps, after which floats are asked for a short cut."""
+MOST_ZOOMS = 8
 
 
 class Optimum(NamedTuple):
-    """The minimum, its non-zero masses and stakes, and the variables that are zero at every optimum."""
+    """The minimum and its non-zero masses over one denominator, and the non-zero stakes over another."""
 
-    value: Fraction
-    masses: dict[int, Fraction]
-    stakes: dict[int, Fraction]
+    value: int
+    masses: Form
+    denominator: int
+    stakes: Form
+    unit: int
     costly: list[int]
+    """The masses that are zero at every optimum."""
 
 
 class _Vertex:
     """One basis, and the linear algebra on it. Every result is in integers, over a positive denominator."""
 
-    def __init__(self, cone: Cone, weights: list[int], basis: Basis) -> None:
-        self.cone, self.weights, self.basis = cone, weights, basis
-        self.rows = [weights, *(cone.exact_row(i)[0] for i in basis.tight)]
-        self.matrix = fmpz_mat([[row[j] for j in basis.support] for row in self.rows])
-        self.masses, self.denominator = _solve(self.matrix, [1] + [0] * len(basis.tight))
+    def __init__(self, cone: Cone, objective: list[int], weights: SparseRow, basis: Basis) -> None:
+        self.cone, self.objective, self.basis = cone, objective, basis
+        self.rows = [weights, *map(cone.sparse_row, basis.tight)]
+        self.system = system(self.rows, basis.support)
+        masses, self.denominator = self.system.solve([1] + [0] * len(basis.tight))
+        self.point = dict(zip(basis.support, masses, strict=True))
 
     def express(self, form: list[int]) -> tuple[Form, int]:
         """A linear form's non-zero coefficients on the non-basic variables."""
-        duals, denominator = _solve(self.matrix.transpose(), [form[j] for j in self.basis.support])
-        staked = [(dual, row) for dual, row in zip(duals, self.rows, strict=True) if dual]
-        charges = [0] * len(form)
-        if staked:
-            product = fmpz_mat([[dual for dual, _ in staked]]) * fmpz_mat([row for _, row in staked])
-            charges = list(map(int, product.entries()))
+        duals, denominator = self.system.solve([form[j] for j in self.basis.support], transposed=True)
+        charges = combination(duals, self.rows, len(form))
         result = {j: rest for j, charge in enumerate(charges) if (rest := form[j] * denominator - charge)}
-        result.update((len(form) + i, dual) for i, dual in zip(self.basis.tight, duals[1:], strict=True) if dual)
+        result.update({len(form) + i: dual for i, dual in zip(self.basis.tight, duals[1:], strict=True) if dual})
         return result, denominator
 
-    def form(self, name: int) -> list[int]:
-        width = self.cone.width
-        return self.cone.exact_row(name - width)[0] if name >= width else [0] * name + [1] + [0] * (width - name - 1)
+    def row(self, name: int) -> SparseRow:
+        """A variable as a form on the masses."""
+        return self.cone.sparse_row(name - self.cone.width) if name >= self.cone.width else ({name: 1}, 0, 1)
 
-    def evaluate(self, name: int, point: Form) -> int:
-        if name < self.cone.width:
-            return point.get(name, 0)
-        return int(sum(map(mul, map(self.form(name).__getitem__, point), point.values())))
+    def measure(self, point: Form) -> Array:
+        """Every variable at a point, in units of its largest mass. Signs are exact, and small values accurate.
+
+        Tight rows count as zero, which along an edge is untrue only of one that grows.
+        """
+        cone, largest = self.cone, max(map(abs, point.values()))
+        masses, total = [mass / largest or _least(mass) for mass in point.values()], sum(point.values())
+        rough = np.zeros(cone.width)
+        rough.put(list(point), masses)
+        slacks = cone.entries @ rough - cone.offsets * (total / largest)
+        # No entry or offset of a scaled row exceeds 1, so outside this margin floats have three right digits.
+        near = (np.abs(slacks) < 2000 * sum_error(len(point)) * sum(map(abs, masses))).nonzero()[0]
+        slacks[near] = 0.0
+        for i in set(near.tolist()).difference(self.basis.tight):
+            row, (top, bottom) = cone.sparse_row(i), float(cone.scales[i]).as_integer_ratio()
+            slack = evaluate(row, point, total)
+            slacks[i] = slack * top / (row[2] * largest * bottom) or _least(slack)
+        return np.concatenate([rough, slacks])
+
+    @cached_property
+    def values(self) -> Array:
+        return self.measure(self.point)
+
+    @cached_property
+    def costs(self) -> tuple[Form, int]:
+        return self.express(self.objective)
 
     @property
-    def point(self) -> Form:
-        return dict(zip(self.basis.support, self.masses, strict=True))
+    def is_optimal(self) -> bool:
+        return self.values[self.values.argmin()] >= 0 and min(self.costs[0].values(), default=0) >= 0
 
     def edge(self, name: int) -> Form:
         """The direction in which a non-basic variable grows while the others stay zero."""
         width = self.cone.width
         if name >= width:
-            moves, _ = _solve(self.matrix, [0, *(int(width + i == name) for i in self.basis.tight)])
+            moves, _ = self.system.solve([0, *(int(width + i == name) for i in self.basis.tight)])
             return dict(zip(self.basis.support, moves, strict=True))
-        moves, denominator = _solve(self.matrix, [-row[name] for row in self.rows])
+        moves, denominator = self.system.solve([-odd.get(name, rest) for odd, rest, _ in self.rows])
         return dict(zip(self.basis.support, moves, strict=True)) | {name: denominator}
-
-    def negatives(self, point: Form) -> dict[int, float]:
-        """The variables that are negative at a point, each with a rough value."""
-        width, largest = self.cone.width, max(map(abs, point.values()))
-        rough = np.zeros(width)
-        rough[list(point)] = [mass / largest for mass in point.values()]
-        slacks, terms = self.cone.slacks(rough)
-        errors = sum_error(len(point)) * terms + 1e-290
-        found = {j: rough[j] for j, mass in point.items() if mass < 0}
-        for i in set(np.flatnonzero(slacks < errors).tolist()).difference(self.basis.tight):
-            if slacks[i] < -errors[i] or self.evaluate(width + i, point) < 0:
-                found[width + i] = slacks[i]
-        return found
 
     def exchange(self, entering: int, leaving: int) -> "_Vertex":
         width = self.cone.width
         support = [j for j in (*self.basis.support, entering) if j < width and j != leaving]
         tight = [i for i in (*self.basis.tight, leaving - width) if i >= 0 and width + i != entering]
-        return _Vertex(self.cone, self.weights, Basis(support, tight))
+        return _Vertex(self.cone, self.objective, self.rows[0], Basis(support, tight))
 
 
-def _solve(matrix: Any, right: list[int]) -> tuple[list[int], int]:
-    numerators, denominator = matrix.solve(fmpz_mat(len(right), 1, right)).numer_denom()
-    return list(map(int, numerators.entries())), int(denominator)
+def _least(number: int) -> float:
+    """The smallest float of a number's sign."""
+    return 5e-324 * ((number > 0) - (number < 0))
 
 
 def minimise(cone: Cone, objective: list[int], weights: list[int], hint: Basis | None = None) -> Optimum:
     """Minimise ``objective @ x / weights @ x`` over the cone, or raise `Infeasible`."""
     vertex = _first_vertex(cone, objective, weights, hint)
-    costs, denominator = vertex.express(objective)
-    feasible = _dual_simplex(vertex, {name: cost for name, cost in costs.items() if cost > 0})
-    if feasible is not vertex:
-        vertex, (costs, denominator) = feasible, feasible.express(objective)
-    while entering := [name for name, cost in costs.items() if cost < 0]:
-        vertex = _primal_step(vertex, min(entering))
-        costs, denominator = vertex.express(objective)
-    masses = {j: Fraction(mass, vertex.denominator) for j, mass in vertex.point.items() if mass}
-    value = Fraction(sum(objective[j] * mass for j, mass in vertex.point.items()), vertex.denominator)
-    return Optimum(value, masses, _stakes(cone, costs, denominator), [j for j in costs if j < cone.width])
+    if not vertex.is_optimal:
+        vertex = _optimal_vertex(vertex, weights)
+    (costs, unit), masses = vertex.costs, {j: mass for j, mass in vertex.point.items() if mass}
+    value, costly = sum([objective[j] * mass for j, mass in masses.items()]), [j for j in costs if j < cone.width]
+    return Optimum(value, masses, vertex.denominator, _stakes(cone, costs), unit, costly)
 
 
-def _stakes(cone: Cone, form: Form, denominator: int) -> dict[int, Fraction]:
-    rows = {name - cone.width: factor for name, factor in form.items() if name >= cone.width}
-    return {i: Fraction(factor * cone.exact_row(i)[1], denominator) for i, factor in rows.items()}
+def _stakes(cone: Cone, form: Form) -> Form:
+    """The coefficients on slacks, for the rows as stated rather than for their numerators."""
+    return {i: factor * cone.sparse_row(i)[2] for name, factor in form.items() if (i := name - cone.width) >= 0}
 
 
 def _first_vertex(cone: Cone, objective: list[int], weights: list[int], hint: Basis | None) -> _Vertex:
+    total = {j: weight for j, weight in enumerate(weights) if weight != 1}, 1, 1
     if hint is not None and len(hint.support) == len(hint.tight) + 1:
         try:
-            return _Vertex(cone, weights, hint)
+            return _Vertex(cone, objective, total, hint)
         except ZeroDivisionError:
             pass  # The floats took a singular basis for a regular one.
-    worst = min((j for j, weight in enumerate(weights) if weight), key=lambda j: Fraction(objective[j], weights[j]))
-    return _Vertex(cone, weights, Basis([worst], []))
+    worst = min((j for j, weight in enumerate(weights) if weight), key=lambda j: fmpq(objective[j], weights[j]))
+    return _Vertex(cone, objective, total, Basis([worst], []))
 
 
-def _dual_simplex(vertex: _Vertex, positive_costs: Form) -> _Vertex:
-    """Reach a feasible vertex. It is optimal unless negative costs were left out to make the start dual feasible."""
-    costs, stalled = {name: Fraction(cost) for name, cost in positive_costs.items()}, 0
-    while violated := vertex.negatives(vertex.point):
-        leaving = min(violated) if stalled > PATIENCE else min(violated, key=violated.__getitem__)
-        line, denominator = vertex.express(vertex.form(leaving))
-        ratios = [(costs.get(name, ZERO) / factor, name) for name, factor in line.items() if factor > 0]
+def _optimal_vertex(vertex: _Vertex, weights: list[int]) -> _Vertex:
+    cone, blocked = vertex.cone, None
+    steps = 1 + WORTH_ZOOMING // (cone.width + min(cone.width, cone.height) ** 2)
+    for _ in range(0 if cone.is_faint else MOST_ZOOMS):
+        vertex = _last(vertex, islice(_path(vertex, blocked), steps))
+        if vertex.is_optimal:
+            return vertex
+        hint, blocked = _zoom(vertex, weights)
+        if hint is not None:
+            vertex = _first_vertex(cone, vertex.objective, weights, hint)
+    return _last(vertex, _path(vertex, blocked))
+
+
+def _last(vertex: _Vertex, path: Iterator[_Vertex]) -> _Vertex:
+    return deque(chain([vertex], track(path, None, "Solving exactly")), maxlen=1)[0]
+
+
+def _zoom(vertex: _Vertex, weights: list[int]) -> tuple[Basis | None, int | None]:
+    from credal.solvers import highs
+
+    cone, (form, _) = vertex.cone, vertex.costs
+    costs = np.zeros(cone.width + cone.height, dtype=object)
+    costs[list(form)] = [cost * vertex.row(name)[2] for name, cost in form.items()]
+    rough = rounded(costs, np.abs(costs).max() or 1) / np.append(cone.ones, cone.scales)
+    return highs.zoom(cone, rounded(np.array(weights, dtype=object), max(weights)), vertex.basis, vertex.values, rough)
+
+
+def _path(vertex: _Vertex, blocked: int | None) -> Iterator[_Vertex]:
+    """The next vertices: by the dual simplex, without the negative costs, to a feasible one, and on by Bland's rule.
+
+    `blocked` is a variable that probably cannot be made non-negative.
+    """
+    costs, stalled = {name: fmpq(cost) for name, cost in vertex.costs[0].items() if cost > 0}, 0
+    while len(violated := np.flatnonzero(vertex.values < 0)):
+        leaving = int(violated[0] if stalled > PATIENCE else vertex.values.argmin())
+        if blocked is not None and vertex.values[blocked] < 0:
+            leaving, blocked = blocked, None
+        line, denominator = vertex.express(dense_row(*vertex.row(leaving)[:2], vertex.cone.width))
+        ratios = [(costs.get(name, fmpq()) / factor, name) for name, factor in line.items() if factor > 0]
         if not ratios:
             proof = {name: -factor for name, factor in line.items()} | {leaving: denominator}
-            raise Infeasible(_stakes(vertex.cone, proof, denominator))
+            raise Infeasible(_stakes(vertex.cone, proof))
         ratio, entering = min(ratios)
         stalled = 0 if ratio else stalled + 1
         if ratio:
             for name, factor in line.items():
-                costs[name] = costs.get(name, ZERO) - ratio * factor
+                costs[name] = costs.get(name, 0) - ratio * factor
             costs[leaving] = ratio * denominator
-        vertex = vertex.exchange(entering, leaving)
-    return vertex
+        yield (vertex := vertex.exchange(entering, leaving))
+    while improving := [name for name, cost in vertex.costs[0].items() if cost < 0]:
+        yield (vertex := _primal_step(vertex, min(improving)))
 
 
 def _primal_step(vertex: _Vertex, entering: int) -> _Vertex:
-    """One step by Bland's rule. The objective is bounded, so some variable always blocks the edge."""
+    """The objective is bounded, so some variable always blocks the edge."""
     point, edge = vertex.point, vertex.edge(entering)
-    ratios = [(Fraction(vertex.evaluate(n, point), -vertex.evaluate(n, edge)), n) for n in vertex.negatives(edge)]
-    return vertex.exchange(entering, min(ratios)[1])
+    total, change = sum(point.values()), sum(edge.values())
+
+    def distance(name: int) -> tuple[Any, int]:
+        return fmpq(evaluate(vertex.row(name), point, total), -evaluate(vertex.row(name), edge, change)), name
+
+    return vertex.exchange(entering, min(np.flatnonzero(vertex.measure(edge) < 0).tolist(), key=distance))

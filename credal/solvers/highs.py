@@ -15,9 +15,13 @@ from scipy.sparse.linalg import splu
 from credal.solvers import compiler
 from credal.solvers.arrays import Array, sum_error
 from credal.solvers.certificate import NEAR, Evidence, certify
-from credal.solvers.cone import Cone
-from credal.solvers.threads import abandonment
+from credal.solvers.cone import Basis, Cone
+from credal.solvers.threads import NEVER, abandonment, awaited
 
+FAR = 1e9
+DEAR = 1e4
+"""Once magnified, a bound further than `FAR` is dropped, and a cost above `DEAR` is cut down to it."""
+_STATUS = highspy.HighsModelStatus
 _OPTIONS = {
     "output_flag": False,
     "primal_feasibility_tolerance": 1e-10,
@@ -28,21 +32,19 @@ _OPTIONS = {
 
 def solve(cone: Cone, weights: Array, scarcity: Array, gambles: Array, results: Array, details: Array) -> None:
     """Fill `results` and `details` as the compiled simplex does."""
-    width, height, solver = cone.width, cone.height, _pose(cone, weights)
+    width, height, solver = cone.width, cone.height, _pose(cone, *_constraints(cone, weights))
     check = _compiled_certifier() if width > 500 and compiler.pays(2e-6 * width * len(gambles)) else certify
     for n, gamble in enumerate(gambles):
         objective = gamble * weights
         scale = 2.0 ** max(math.frexp(np.abs(objective).max())[1], -960)
         solver.changeColsCost(width, np.arange(width, dtype=np.int32), objective / scale)
         solver.clearSolver()  # The optimum of another gamble is a worse start than none.
-        solver.run()
+        _run(solver)
         results[n] = 0.0
-        if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+        if solver.getModelStatus() != _STATUS.kOptimal:
             continue
-        solution, basic = solver.getSolution(), solver.getBasicVariables()[1]
+        solution, (support, tight) = solver.getSolution(), _basis(cone, solver)
         masses, stakes = np.maximum(solution.col_value[:width], 0), np.maximum(solution.row_dual[:height], 0) * scale
-        support = np.sort(basic[(basic >= 0) & (basic < width)]).astype(np.intp)
-        tight = np.setdiff1d(np.arange(height), -1 - basic)
         with np.errstate(all="ignore"):
             results[n] = check(gamble, weights, scarcity, *_evidence(cone, masses, stakes, support, tight))
         if len(details):
@@ -50,18 +52,74 @@ def solve(cone: Cone, weights: Array, scarcity: Array, gambles: Array, results: 
             details[n] = np.concatenate([masses, stakes, names[:width]])
 
 
+def zoom(cone: Cone, weights: Array, basis: Basis, values: Array, costs: Array) -> tuple[Basis | None, int | None]:
+    """A better basis, from the program magnified around an exact vertex (Gleixner, Steffy and Wolter, 2016).
+
+    `values` and `costs` are those of the masses and scaled slacks there. If the program seems infeasible, the second
+    result is the variable that shows it.
+    """
+    with np.errstate(all="ignore"):
+        if values.min() < 0:
+            values, costs = values / -values.min(), np.maximum(costs, 0) / max(costs.max(), 1e-300)
+        else:
+            costs = np.minimum(costs / -costs.min(), DEAR)
+    matrix, floors = _constraints(cone, weights)[0], np.where(values > FAR, -np.inf, -values)
+    (height, width), extra = matrix.shape, matrix.shape[1] - cone.width
+    solver = _pose(cone, matrix, np.append(floors[cone.width :], np.zeros(1 + extra)))
+    columns = np.arange(width, dtype=np.int32)
+    solver.changeColsBounds(width, columns, np.append(floors[: cone.width], [-np.inf] * extra), np.full(width, np.inf))
+    stakes = np.append(costs[cone.width :], np.zeros(1 + extra))
+    solver.changeColsCost(width, columns, np.append(costs[: cone.width], [0] * extra) + stakes @ matrix)
+    start, states = highspy.HighsBasis(), np.array([highspy.HighsBasisStatus.kLower, highspy.HighsBasisStatus.kBasic])
+    start.col_status = states[np.isin(columns, [*basis.support, cone.width]) * 1].tolist()
+    start.row_status = states[
+        np.isin(np.arange(height), [*basis.tight, *range(cone.height, height)], invert=True) * 1
+    ].tolist()
+    solver.setBasis(start)
+    awaited(lambda: _run(solver), 1.0)
+    if (status := solver.getModelStatus()) not in (_STATUS.kOptimal, _STATUS.kInfeasible):
+        return None, None
+    support, tight = _basis(cone, solver)
+    blocked = None
+    if status == _STATUS.kInfeasible:
+        ray = solver.getDualRay()[2]
+        line = np.abs(np.append((ray @ matrix)[: cone.width], ray[: cone.height]))
+        line[np.setdiff1d(np.arange(cone.width), support)] = line[cone.width + tight] = 0
+        blocked = int(line.argmax())
+    return Basis(support.tolist(), tight.tolist()), blocked
+
+
+def _run(solver: Any) -> None:
+    """Solve, and give up once nobody waits for the answer."""
+    if (abandoned := abandonment()) is not NEVER:
+        solver.cbSimplexInterrupt.clear()
+        solver.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(bool(abandoned[0])))
+    solver.run()
+
+
+def _basis(cone: Cone, solver: Any) -> tuple[Array, Array]:
+    """The support and the tight rows."""
+    basic = solver.getBasicVariables()[1].astype(np.intp)
+    return np.sort(basic[(basic >= 0) & (basic < cone.width)]), np.setdiff1d(np.arange(cone.height), -1 - basic)
+
+
 @cache
 def _compiled_certifier() -> Any:
     return compiler.kernel(certify)
 
 
-def _pose(cone: Cone, weights: Array) -> Any:
+def _constraints(cone: Cone, weights: Array) -> tuple[Any, Array]:
+    """The matrix and its right-hand side: lower bounds for the cone's rows, and then equalities."""
     blocks, lower, totals = [[cone.entries], [weights[None]]], cone.offsets, [1.0]
     if (weights != 1).any():
         # The total mass becomes a variable of its own, which keeps the rows sparse.
         blocks = [[cone.entries, -lower[:, None]], [weights[None], [[0.0]]], [cone.ones[None], [[-1.0]]]]
         lower, totals = np.zeros(cone.height), [1.0, 0.0]
     matrix = sparse.block_array([list(map(sparse.csr_array, line)) for line in blocks], format="csr")
+    return matrix, np.append(lower, totals)
+
+
+def _pose(cone: Cone, matrix: Any, lower: Array) -> Any:
     height, width = matrix.shape
     solver = highspy.Highs()
     for option, value in _OPTIONS.items():
@@ -69,11 +127,8 @@ def _pose(cone: Cone, weights: Array) -> Any:
     solver.setOptionValue("simplex_iteration_limit", 100 * (height + width))
     # Presolve usually costs more than it saves, but it turns rows on single outcomes into bounds.
     solver.setOptionValue("presolve", "on" if cone.is_sparse and (np.diff(matrix.indptr) == 1).mean() > 0.25 else "off")
-    if cone.is_sparse:
-        abandoned = abandonment()
-        solver.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(bool(abandoned[0])))
     solver.addVars(width, np.zeros(width), np.full(width, np.inf))
-    lower, upper = np.append(lower, totals), np.append(np.full(cone.height, np.inf), totals)
+    upper = np.append(np.full(cone.height, np.inf), lower[cone.height :])
     solver.addRows(height, lower, upper, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data)
     return solver
 

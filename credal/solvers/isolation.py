@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import subprocess
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -24,6 +23,8 @@ pickle.dump(outcome, sys.stdout.buffer)
 
 def interruptible(function: Callable[..., Result], *arguments: Any) -> Result:
     """Call a module-level function, which prints nothing, in a child that is killed if this process is interrupted."""
+    import subprocess
+
     child = subprocess.run(
         [sys.executable, "-P", "-c", _CHILD],
         input=pickle.dumps((function, arguments)),

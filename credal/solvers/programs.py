@@ -10,8 +10,8 @@ import numpy as np
 
 from credal.errors import TooLargeError
 from credal.solvers import boxes, hull
-from credal.solvers.arrays import Array, common_denominator, is_exact, to_floats, zeros
-from credal.solvers.cone import Cone, Minimum, generic_gamble, is_faint
+from credal.solvers.arrays import ZERO, Array, common_denominator, is_exact, over, rounded, to_float, zeros
+from credal.solvers.cone import Cone, Form, Minimum, generic_gamble, is_faint
 from credal.solvers.enumeration import Halfspace, extreme_rays
 from credal.solvers.progress import track
 from credal.solvers.proposals import propose, use_compiled
@@ -81,12 +81,14 @@ def support(cone: Cone) -> Array:
 
 def attained(cone: Cone) -> Array:
     """Rows that floats prove to be exactly zero at some point of the cone: those of a basis that is not degenerate."""
-    found, pending, length = np.zeros(cone.height, bool), np.ones(cone.height, bool), 16
+    found, pending = np.zeros(cone.height, bool), np.ones(cone.height, bool)
     if box := boxes.box_for(cone, 1):
         return box.attained()
     if cone.is_faint or not use_compiled(cone, cone.height // 4):
         return found
-    for block in track(iter(lambda: np.flatnonzero(pending)[:length].tolist(), []), None, "Checking"):
+    for _ in track(iter(pending.any, False), None, "Checking"):
+        # Neighbouring rows tend to be tight together, so a block spreads out.
+        block = np.flatnonzero(pending)[:: -1 - pending.sum() // 16]
         results, details, _ = propose(cone, cone.matrix[block], cone.ones, True, True)
         names = details[np.isinf(results[:, 1]), -cone.width :].astype(np.intp)
         found[names[names >= cone.width] - cone.width] = True
@@ -173,13 +175,13 @@ def _redo(
 
 
 def _record(minimum: Minimum, n: int, optimum: "Optimum", counts: list[int], denominator: int, unit: int) -> None:
-    def put(target: Array, entries: dict[int, Fraction]) -> None:
-        values = np.array(list(entries.values()), dtype=object)
-        target[list(entries)] = values if is_exact(target) else to_floats(values)
+    def put(target: Array, numerators: Form, denominator: int) -> None:
+        integers = np.array(list(numerators.values()), dtype=object)
+        target[:] = ZERO if is_exact(target) else 0.0
+        target[list(numerators)] = (over if is_exact(target) else rounded)(integers, denominator)
 
-    put(minimum.values, {n: optimum.value / denominator})
+    value = Fraction(optimum.value, optimum.denominator * denominator)
+    minimum.values[n] = value if is_exact(minimum.values) else to_float(value)
     if minimum.pmfs is not None and minimum.stakes is not None:
-        if not is_exact(minimum.pmfs):
-            minimum.pmfs[n] = minimum.stakes[n] = 0.0
-        put(minimum.pmfs[n], {j: mass * counts[j] for j, mass in optimum.masses.items()})
-        put(minimum.stakes[n], {i: stake / (denominator * unit) for i, stake in optimum.stakes.items()})
+        put(minimum.pmfs[n], {j: mass * counts[j] for j, mass in optimum.masses.items()}, optimum.denominator)
+        put(minimum.stakes[n], optimum.stakes, optimum.unit * denominator * unit)

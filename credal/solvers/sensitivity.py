@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from credal.solvers.arrays import Array, sum_error, to_float
-from credal.solvers.cone import Cone, SparseRow, dense
+from credal.solvers.arrays import Array, rounded, sum_error, to_float
+from credal.solvers.cone import Cone, SparseRow, dense, evaluate
 from credal.solvers.proposals import propose, use_compiled
+from credal.solvers.threads import awaited
 
 if TYPE_CHECKING:
     from credal.solvers.exact import Optimum
 
 SHALLOW = 1e-8
 LARGEST_BASIS = 600
-"""Past this, finding the equalities exactly costs more than redoing the doubtful programs does."""
+LARGEST_BLOCK = 4_000_000
+"""Past these, finding the equalities exactly costs more than redoing the doubtful programs does."""
 
 
 class Sensitivity(NamedTuple):
@@ -77,8 +79,9 @@ def _sensitivity(cone: Cone) -> Sensitivity:
             return Sensitivity(math.inf)
         optimum = exact.minimise(deepened, objective, [int(weight) for weight in weights], hint)
         if optimum.value < 0:
-            centre = np.array([to_float(optimum.masses.get(j, 0)) for j in range(cone.width)])
-            return Sensitivity(1 / -to_float(optimum.value), centre) if is_solid else Sensitivity(math.inf)
+            exactly = np.array([*(optimum.masses.get(j, 0) for j in range(cone.width)), -optimum.value], dtype=object)
+            *centre, depth = rounded(exactly, optimum.denominator).tolist()
+            return Sensitivity(1 / depth, np.array(centre)) if is_solid else Sensitivity(math.inf)
         rows, columns = list(optimum.stakes), [j for j in optimum.costly if j < cone.width]
         if flat[rows].all() and absent[columns].all():
             return Sensitivity(math.inf)
@@ -88,7 +91,9 @@ def _sensitivity(cone: Cone) -> Sensitivity:
 
 def _leverage(cone: Cone, optimum: "Optimum", columns: list[int]) -> float:
     """The staked rows and the columns sum to zero, so each exceeds zero by at most this times the others' violation."""
-    stakes = np.array([to_float(stake / Fraction(cone.scales[i])) for i, stake in optimum.stakes.items()])
+    stakes = np.array(
+        [to_float(Fraction(stake, optimum.unit) / Fraction(cone.scales[i])) for i, stake in optimum.stakes.items()]
+    )
     charges = -(stakes @ _block(cone, list(optimum.stakes)))
     return float(stakes.sum() / max(min([*stakes, *charges[columns]]), 1e-100 * stakes.sum(), 1e-300))
 
@@ -111,13 +116,13 @@ def _deepen(cone: Cone, flat: Array, lift: Array) -> Cone:
     """Add a variable for the depth: each row that is not flat, and each lifted mass, is at least that."""
     slacks, terms = cone.slacks(lift.astype(float))
     column, size = (slacks - ~flat + cone.offsets)[:, None], (terms + ~flat + cone.offset_sizes)[:, None]
-    lifted = np.flatnonzero(lift).tolist()
+    lifted = dict.fromkeys(np.flatnonzero(lift).tolist(), 1)
 
     def sparse_row(i: int) -> SparseRow:
-        row, denominator = cone.exact_row(i)
+        odd, rest, denominator = row = cone.sparse_row(i)
         top, bottom = float(cone.scales[i]).as_integer_ratio()
-        last = top * sum(row[j] for j in lifted) - (0 if flat[i] else bottom * denominator)
-        return dict(enumerate([*(top * entry for entry in row), last])), 0, top * denominator
+        last = top * evaluate(row, lifted, len(lifted)) - (0 if flat[i] else bottom * denominator)
+        return {j: top * entry for j, entry in odd.items()} | {cone.width: last}, top * rest, top * denominator
 
     join = np.hstack
     if cone.is_sparse:
@@ -148,13 +153,16 @@ def _flat_factor(cone: Cone, point: Array, flat: Array, absent: Array, leverage:
 
 def _least_singular_value(cone: Cone, rows: Array, columns: Array) -> float:
     """The least singular value of a block that is not exactly zero."""
-    from flint import fmpz_mat
+    from credal.solvers.equations import DenseSystem
 
     if not len(rows):
         return 1.0
-    values = np.linalg.svd(_block(cone, rows)[:, columns], compute_uv=False)
+    if len(rows) * cone.width > LARGEST_BLOCK:
+        return 1e-100
+    block = _block(cone, rows)[:, columns]
+    values = awaited(lambda: np.linalg.svd(block, compute_uv=False), 1e-9 * block.size * min(block.shape))
     rank = len(values)
     if values[-1] < SHALLOW:
         kept = np.flatnonzero(columns).tolist()
-        rank = fmpz_mat([[cone.exact_row(i)[0][j] for j in kept] for i in rows.tolist()]).rank()
+        rank = DenseSystem([[odd.get(j, rest) for j in kept] for odd, rest, _ in map(cone.sparse_row, rows)]).rank()
     return max(float(values[rank - 1]) - 1e-13 * cone.width, 1e-100) if rank else 1.0

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from credal.solvers.progress import slices, track
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
+
+Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WORTH_SHARING = 2e-4
@@ -55,6 +57,13 @@ def run_in_cache(work: Callable[[slice], object], count: int, seconds_each: floa
             work(slice(block.start + at.start, block.start + at.stop))
 
     run_blocks(run, count, seconds_each)
+
+
+def awaited(work: Callable[[], Result], seconds: float) -> Result:
+    """Make one call that releases the GIL: if it is long, on another thread, so that this one hears Ctrl-C."""
+    results: list[Result] = []
+    run_blocks(lambda _: results.append(work()), 1, seconds)
+    return results[0]
 
 
 def _delegate(work: Callable[[slice], object], blocks: list[slice]) -> None:
