@@ -8,7 +8,9 @@ from credal.core.lower_prevision import LowerPrevision
 from credal.core.model import BeliefModel
 from credal.core.signs import accepts
 from credal.errors import SureLossError, TooLargeError
+from credal.solvers.arrays import Array
 from credal.solvers.progress import track
+from credal.symmetry.automorphisms import is_symmetric
 from credal.symmetry.images import Image, Orbit, unlisted_images
 from credal.symmetry.invariance import checked, is_strongly_invariant, is_weakly_invariant
 from credal.symmetry.monoid import Monoid
@@ -34,11 +36,18 @@ def strongly_invariant_extension(model: BeliefModel, monoid: Monoid) -> BeliefMo
     if model._stated_rows() is None and is_strongly_invariant(model, monoid):
         return model
     # A set that a group keeps in place holds the average of each of its pmfs, and those are its invariant ones.
-    pmfs = model._stated_pmfs()
-    if pmfs is not None and monoid._members.min() >= 0 and not any(unlisted_images(pmfs, monoid._generators)):
-        return _with_layers(monoid.expand(Mapped(model, monoid._uniform.source, monoid._members)), model)
+    if monoid._members.min() >= 0 and _is_plainly_symmetric(model, monoid._generators):
+        return monoid.expand(Mapped(model, monoid._uniform.source, monoid._members))
     on_classes = monoid._uniform.preimage(model, "the model allows none of the invariant pmfs.")
     return _with_layers(Pushed(on_classes, monoid._uniform), model)
+
+
+def _is_plainly_symmetric(model: BeliefModel, generators: Array) -> bool:
+    if model._layered:
+        return False
+    if (pmfs := model._stated_pmfs()) is not None:
+        return not any(unlisted_images(pmfs, generators))
+    return model._stated_rows() is None and is_symmetric(model._polytope(), generators)
 
 
 def _with_layers(extension: BeliefModel, model: BeliefModel) -> BeliefModel:

@@ -54,7 +54,7 @@ class Orbit:
             enough = bound - self._rows.tolerance * abs(bound) if self._rows.tolerance else bound
             for which in np.flatnonzero(self._moved[outcomes].any(axis=0)).tolist():
                 moved = dense[self._generators[which]]
-                paying = moved.nonzero()[0]
+                paying = (moved > 0).nonzero()[0]
                 image = np.array([paying, moved[paying]], np.int32).tobytes("F")
                 if image not in self._best or self._best[image] < enough:
                     self._best[image] = bound
@@ -79,19 +79,20 @@ def pushed(pmfs: Array, images: Array) -> Array:
     return result
 
 
-def unlisted_images(pmfs: Pmfs, generators: Array) -> Iterator[tuple[Pmfs, int]]:
-    """For each generator, the pmfs whose images are not plainly among them."""
+def unlisted_images(pmfs: Pmfs, generators: Array, in_place: bool = False) -> Iterator[tuple[Pmfs, int]]:
+    """For each generator, the pmfs whose images are not plainly among them or, if `in_place`, the pmfs themselves."""
     direction = np.random.default_rng(0).random(pmfs.shape[1])
     coded, heights = codes(pmfs.raw)[0], pmfs.floats @ direction
-    order = heights.argsort()
+    order, sizes = heights.argsort(), np.count_nonzero(pmfs.floats, axis=1)
     midpoints = (heights[order[1:]] + heights[order[:-1]]) / 2
-    for which, images in enumerate(generators):
+    for which, images in enumerate(track(generators, len(generators), "Checking invariance")):
         moved = pushed(pmfs.floats, images)
-        twins = order[midpoints.searchsorted(moved @ direction)]
+        twins = slice(None) if in_place else order[midpoints.searchsorted(moved @ direction)]
         if pmfs.tolerance:
             listed = (np.abs(moved - pmfs.floats[twins]) <= pmfs.tolerance * moved).all(axis=1)
-        else:
-            listed = (coded[twins][:, images] == coded).all(axis=1) & (np.bincount(images).max() == 1)
+        else:  # Each positive mass goes alone to an equal one, and the twin has no others.
+            listed = ((coded[twins][:, images] == coded) | (pmfs.floats == 0)).all(axis=1)
+            listed &= (sizes == sizes[twins]) & (sizes == np.count_nonzero(moved, axis=1))
         if not listed.all():
             yield pmfs[~listed], which
 

@@ -1,15 +1,15 @@
 """Whether a model is weakly or strongly invariant. What holds for the generators holds for their products."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import TypeAlias
+from itertools import count, islice, takewhile
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from credal.core.derived import Updated
 from credal.core.geometry import Separator, extreme_pmfs, facets
-from credal.core.model import BeliefModel, require_model
+from credal.core.model import CHUNK_ENTRIES, BeliefModel, require_model
 from credal.core.numbers import Numbers, present, show
 from credal.core.pmfs import Pmfs
 from credal.core.report import Report, Reported, label_text, listing
@@ -18,7 +18,7 @@ from credal.core.rows import Rows
 from credal.core.signs import accepts
 from credal.core.space import Space
 from credal.errors import CredalError, NotPolyhedralError, TooLargeError
-from credal.solvers.arrays import ZERO, Array, Number, indicator, to_floats
+from credal.solvers.arrays import ACCURACY, ZERO, Array, Number, indicator, to_floats
 from credal.solvers.cone import generic_gamble
 from credal.solvers.progress import track
 from credal.symmetry.automorphisms import is_symmetric
@@ -131,9 +131,12 @@ def _verdict(model: BeliefModel, monoid: Monoid, failure: Failure, strong: bool)
     return Verdict(False, f"the model is not {kind} invariant.", witness)
 
 
-def _batch_sizes() -> Iterator[int]:
+def _batches(items: Iterable[Any], width: int) -> Iterator[list[Any]]:
     """Small at first, because one failure settles the question."""
-    return track((4 ** min(n, 5) for n in range(2**62)), None, "Checking invariance")
+    items, longest = iter(items), min(1024, 1 + CHUNK_ENTRIES // width)
+    return track(
+        takewhile(len, (list(islice(items, min(4**n, longest))) for n in count())), None, "Checking invariance"
+    )
 
 
 def _weak_failure(model: BeliefModel, rows: Rows | None, monoid: Monoid) -> Failure:
@@ -147,9 +150,7 @@ def _weak_failure(model: BeliefModel, rows: Rows | None, monoid: Monoid) -> Fail
     if (failure := _plainly_cheaper(model, generators, simple)) is not None:
         return failure
     if (pmfs := model._stated_pmfs()) is None:
-        if _inherits_invariance(model._origin, monoid):
-            return None
-        if _strong_failure(model, monoid) is None:
+        if _inherits_invariance(model._origin, monoid) or _strong_failure(model, monoid) is None:
             return None
         try:
             if is_symmetric(model._polytope(), generators):
@@ -192,11 +193,9 @@ def _escaping_image(model: BeliefModel, pmfs: Pmfs, generators: Array) -> Failur
 
 def _unimplied_image(model: BeliefModel, rows: Rows, monoid: Monoid) -> Failure:
     orbit = Orbit(rows, monoid._generators)
-    images = orbit.new_images(orbit.stated)
-    for size in _batch_sizes():
-        batch = list(islice(images, size))
+    for n, batch in enumerate(_batches(orbit.new_images(orbit.stated), rows.width)):
         # Many new images that all hold suggest strong invariance, which has simpler tests.
-        if not batch or (len(batch) == size == 64 and _strong_failure(model, monoid) is None):
+        if n == 3 and _strong_failure(model, monoid) is None:
             break
         for refused in np.flatnonzero(~accepts(model, orbit.rows([image for image, _, _ in batch])))[:1]:
             _, source, which = batch[refused]
@@ -234,46 +233,23 @@ def _strong_failure(model: BeliefModel, monoid: Monoid) -> Failure:
     which, moved = np.nonzero(generators != np.arange(size))
     tests[which, generators[which, moved]] = True
     if (pmfs := model._stated_pmfs()) is not None:
-        tests &= ~_plainly_kept(pmfs, generators)
+        doubted = [which for _, which in unlisted_images(pmfs, generators, in_place=True)]
+        tests[np.setdiff1d(np.arange(len(generators)), doubted)] = False
     if not tests.any():
         return None
     # The pmfs that a gamble without ties picks out nearly always show an asymmetry, if there is one.
     probe = generic_gamble(size) / 2**17
     found = model._minimise(np.vstack([probe, -probe]), attain=True).attaining
-    gains = np.array([(found - pushed(found, images)).min(axis=0) for images in generators])
-    waiting = np.argwhere(tests)[gains[tests].argsort(kind="stable")]
-    for length in _batch_sizes():
-        batch, waiting = waiting[:length], waiting[length:]
-        for refused in np.flatnonzero(~accepts(model, _exchanges(generators, batch)))[:1]:
-            return indicator(np.arange(size) == batch[refused, 1], exact=True), int(batch[refused, 0])
-        if not len(waiting) or (length == 1 and _holds_by_symmetry(model, monoid, len(waiting))):
-            break
+    gains = np.array([(found - pushed(found, images)).min(axis=0) for images in generators])[tests]
+    if gains.min() > -ACCURACY and _holds_by_symmetry(model, monoid, len(gains)):
+        return None
+    for batch in _batches(np.argwhere(tests)[gains.argsort(kind="stable")], size):
+        which, outcomes = np.array(batch).T
+        singles = indicator(np.arange(size) == outcomes[:, None], exact=False)
+        exchanges = Rows.of(Numbers(singles - (generators[which] == outcomes[:, None])))
+        for refused in np.flatnonzero(~accepts(model, exchanges))[:1]:
+            return Numbers(singles[refused]).exact, int(which[refused])
     return None
-
-
-def _exchanges(generators: Array, tests: Array) -> Rows:
-    """For pairs of a generator and an outcome, the outcome's indicator less its transform."""
-    size, lines, outcomes, payoffs = generators.shape[1], [], [], []
-    for line, (which, outcome) in enumerate(tests.tolist()):
-        gamble = (generators[which] == outcome) * -1.0
-        gamble[outcome] += 1
-        outcomes.append(paying := np.flatnonzero(gamble))
-        lines.append(np.full(len(paying), line))
-        payoffs.append(gamble[paying])
-    return Rows.sparse((len(tests), size), np.hstack(lines), np.hstack(outcomes), Numbers(np.hstack(payoffs)))
-
-
-def _plainly_kept(pmfs: Pmfs, generators: Array) -> Array:
-    """For each generator and outcome, whether it is plain that no pmf's image has more mass there than the pmf."""
-    coded, kept = codes(pmfs.raw)[0], np.zeros(generators.shape, bool)
-    for row, images in zip(kept, generators, strict=True):
-        moved = pushed(pmfs.floats, images)
-        if pmfs.tolerance:
-            row[:] = (moved <= pmfs.floats * (1 + pmfs.tolerance)).all(axis=0)
-        else:
-            row[images] = (coded[:, images] == coded).all(axis=0)
-            row[:] = (row & (np.bincount(images, minlength=len(images)) == 1)) | ~moved.any(axis=0)
-    return kept
 
 
 def _holds_by_symmetry(model: BeliefModel, monoid: Monoid, tests: int) -> bool:
@@ -281,14 +257,13 @@ def _holds_by_symmetry(model: BeliefModel, monoid: Monoid, tests: int) -> bool:
     rows = model._stated_rows()
     if tests < 32 or rows is None or monoid._members.max() < 0:
         return False
-    uniform, rows = monoid._uniform, rows.unconditional()
-    orbit = Orbit(rows, monoid._generators)
+    members, sizes, orbit = monoid._members, monoid._uniform.sizes, Orbit(rows.unconditional(), monoid._generators)
     images = [image for image, _, _ in islice(orbit.new_images(orbit.stated), tests)]
-    if 2 * (len(images) + len(uniform.sizes)) > tests:
+    if 2 * (len(images) + len(sizes)) > tests:
         return False
-    members, count = uniform.members, len(uniform.sizes)
     payoffs = np.full(len(members), -1.0)
-    payoffs[uniform.order[uniform.sizes.cumsum() - uniform.sizes]] += uniform.sizes
+    payoffs[monoid._uniform.order[sizes.cumsum() - sizes]] += sizes
     order = np.flatnonzero(payoffs)[members[payoffs != 0].argsort(kind="stable")]
-    shares = Rows.sparse((count + 1, len(members)), members[order] + 1, order, Numbers(payoffs[order]))
+    used, lines = np.unique(members[order], return_inverse=True)
+    shares = Rows.sparse((len(used), len(members)), lines, order, Numbers(payoffs[order]))
     return bool(accepts(model, shares).all() and accepts(model, orbit.rows(images)).all())

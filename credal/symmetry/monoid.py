@@ -103,12 +103,19 @@ class Monoid(Cached, Reported):
         """One row `T` of positions for each generator. It transforms a gamble ``f`` into ``f[T]``."""
         return self._generators.copy()
 
-    def _components(self, connection: str) -> Array:
-        from scipy.sparse import csgraph, csr_array
+    @property
+    def _graph(self) -> Any:
+        """An arrow from each outcome to each of its other images."""
+        from scipy.sparse import csr_array
 
-        count, size = self._generators.shape
-        arrows = np.ones(count * size, bool), (np.tile(np.arange(size), count), self._generators.ravel())
-        return np.asarray(csgraph.connected_components(csr_array(arrows, (size, size)), connection=connection)[1])
+        size = self.space.size
+        moved = self._generators != np.arange(size)
+        return csr_array((np.ones(moved.sum(), bool), (moved.nonzero()[1], self._generators[moved])), (size, size))
+
+    def _components(self, connection: str) -> Array:
+        from scipy.sparse.csgraph import connected_components
+
+        return np.asarray(connected_components(self._graph, connection=connection)[1])
 
     @cached_property
     def _members(self) -> Array:
@@ -130,7 +137,7 @@ class Monoid(Cached, Reported):
     @property
     def atoms(self) -> list[frozenset[Any]]:
         """The smallest sets that no transformation enters or leaves, in order of their first outcomes."""
-        return self._sets(_renumber(self._components("weak"), np.ones(self.space.size, bool)))
+        return self._sets(_renumber(self._components("weak")))
 
     @property
     def classes(self) -> list[frozenset[Any]]:
@@ -157,19 +164,25 @@ class Monoid(Cached, Reported):
         """
         if self._members.max() >= 0:
             return Verdict(True, "the uniform pmf on any class is invariant.")
-        return Verdict(
-            False, "no pmf is invariant, because the generators permute no set of outcomes.", self._dutch_book
-        )
+        reason = "no pmf is invariant, because the generators permute no set of outcomes."
+        return Verdict(False, reason, self._dutch_book())
 
-    @cached_property
     def _dutch_book(self) -> Array:
-        from scipy.optimize import linprog
-        from scipy.sparse import csr_array, eye_array, hstack
+        """Each closed component has an outcome that some generator misses. A large loss there pays for all others."""
+        from scipy.sparse.csgraph import dijkstra
 
-        count, size = self._generators.shape
-        moves = (csr_array((np.ones(size), (np.arange(size), images)), (size, size)) for images in self._generators)
-        exchanges = hstack([eye_array(size) - move for move in moves])
-        return np.asarray(linprog(np.ones(count * size), exchanges, -np.ones(size)).x.reshape(count, size))
+        generators, size, components = self._generators, self.space.size, self._components("strong")
+        closed = ~np.isin(components, components[(components[generators] != components).any(axis=0)])
+        book, loads = np.zeros(generators.shape), np.ones(size)
+        np.put_along_axis(book, generators[:, closed], size, axis=1)
+        missed = np.flatnonzero(closed & (book == 0).any(axis=0))
+        distances, onward, _ = dijkstra(self._graph.T, indices=missed, min_only=True, return_predecessors=True)
+        # A stake on an outcome's image makes that outcome lose, and passes the cost one step nearer.
+        for x in (furthest_first := distances.argsort()[len(missed) :][::-1]):
+            loads[onward[x]] += loads[x]
+        steps = (generators == onward).argmax(axis=0)
+        np.add.at(book, (steps[furthest_first], onward[furthest_first]), loads[furthest_first])
+        return book
 
     @cached_property
     def _uniform(self) -> Uniform:
@@ -231,12 +244,12 @@ def require(verdict: Verdict) -> None:
         raise CredalError(f"{verdict.reason}\n{verdict.witness}", verdict.witness)
 
 
-def _renumber(components: Array, kept: Array) -> Array:
+def _renumber(components: Array, kept: Array | bool = True) -> Array:
     """Number the kept components by their first outcomes, and the rest -1."""
-    _, first, which = np.unique(components[kept], return_index=True, return_inverse=True)
-    members = np.full(len(components), -1)
-    members[kept] = first.argsort().argsort()[which]
-    return members
+    outcomes, firsts = np.arange(len(components)), np.full(len(components), len(components))
+    np.minimum.at(firsts, components, outcomes)
+    firsts = firsts[components]
+    return np.where(kept, np.cumsum(kept & (firsts == outcomes))[firsts] - 1, -1)
 
 
 def _block(space: Space, block: Any) -> Array:

@@ -11,8 +11,8 @@ from functools import partial
 
 import numpy as np
 
-from credal.core.constrained import Lifted
 from credal.core.derived import Derived
+from credal.core.lifted import Lifted
 from credal.core.lower_prevision import LowerPrevision
 from credal.core.model import CHUNK_ENTRIES, BeliefModel
 from credal.core.numbers import Numbers, present
@@ -101,7 +101,7 @@ class Kernel(Cached, ABC):
         try:
             lifted._minimise(generic_gamble(self.source.size))
         except Infeasible as proof:
-            stakes = np.array([proof.stakes.get(len(own.constraints) + i, ZERO) for i in range(len(links))])
+            stakes = np.array([ONE * proof.stakes.get(len(own.constraints) + i, 0) for i in range(len(links))])
             gamble = stakes[::2] - stakes[1::2]
             raise SureLossError(
                 f"{failure} The model accepts the gamble in .witness, whose expectation is negative under each.",
@@ -114,11 +114,7 @@ class Uniform(Kernel):
     """Choose an outcome of a class at random. `members` numbers each outcome's class, with -1 for none."""
 
     def __init__(self, source: Space, target: Space, members: Array) -> None:
-        self.source, self.target, self._members = source, target, members
-
-    @cached_property
-    def members(self) -> Array:
-        return self._members
+        self.source, self.target, self.members = source, target, members
 
     @cached_property
     def sizes(self) -> Array:

@@ -2,6 +2,7 @@ import itertools
 import pickle
 from fractions import Fraction as F
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from scipy.optimize import linprog
@@ -151,15 +152,17 @@ def test_agrees_with_brute_force_over_all_elements(seed, form):
             assert extension.dominates(model)
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_amenable_unless_exchanges_lose_for_sure(seed):
-    generators = np.random.default_rng(seed).integers(0, 4, (2, 4))
-    monoid = cr.Monoid(4, generators)
-    if verdict := monoid.is_amenable():
-        for members in monoid.classes:
-            assert all({t[x] for x in members} == members for t in elements(generators))
-    else:
-        assert sum(f - f[t] for f, t in zip(verdict.witness, generators, strict=True)).max() < -0.99
+@pytest.mark.parametrize("k", [2, 4, 7, 10_000])
+def test_amenable_unless_exchanges_lose_for_sure(k):
+    rng = np.random.default_rng(k)
+    for count in [1, 2, 3] * (1 + 300 // k):
+        generators = np.where(rng.random((count, k)) < rng.random(), np.arange(k), rng.integers(0, k, (count, k)))
+        generators = generators if k < 100 else rng.integers(0, k, (count, k))
+        monoid = cr.Monoid(k, generators)
+        if verdict := monoid.is_amenable():
+            assert monoid.classes and all(set(t[list(c)]) == c for c in monoid.classes for t in generators)
+        else:
+            assert sum(f - f[t] for f, t in zip(verdict.witness, generators, strict=True)).max() <= -1
 
 
 def test_fundamental_theorem(form, exact):
@@ -239,11 +242,9 @@ def test_invariance_that_the_bounds_state_outright():
         cr.is_strongly_invariant(cr.LowerPrevision(40, [E(ring) == 0, Pr(0) >= 0.5]), group)
 
 
-def test_weak_extension_drops_implied_bounds_and_refuses_hopeless_ones():
+def test_weak_extension_drops_implied_bounds():
     loose = cr.LowerPrevision(12, [Pr(0) >= 0.08, E(list(range(12))) >= 1])
     assert cr.weakly_invariant_extension(loose, cr.Monoid.permutations(12)).lower({3}) == pytest.approx(0.08)
-    with pytest.raises(cr.TooLargeError, match="strongly_invariant_extension"):
-        cr.weakly_invariant_extension(cr.LowerPrevision(30, [Pr(set(range(15))) >= 0.4]), cr.Monoid.permutations(30))
 
 
 def test_beliefs_given_events_of_probability_zero_survive(exact):
@@ -277,6 +278,45 @@ def test_many_pmfs():
     assert model.lower(witness.gamble[witness.transformation]) < model.lower(witness.gamble)
     halves = cr.Monoid.permutations(200, [range(100), range(100, 200)])
     check(cr.strongly_invariant_extension(cr.CredalSet(200, corners), halves).bounds({0}), "1/400 3/400", exact=False)
+
+
+@pytest.mark.parametrize("gap", [F(0), F(1, 10**20)])
+def test_an_image_that_barely_leaves_the_hull_is_separated_from_it(gap, exact):
+    """The last pmf is on an edge of a hexagon or just outside, where no simple gamble and no three corners tell."""
+    hexagon = list(itertools.permutations([F(1, 2), F(1, 3), F(1, 6)]))
+    model = cr.CredalSet(3, [*hexagon, [F(1, 2) + gap, F(2, 9), F(5, 18) - gap]], exact=exact)
+    for stated in model, model.map(lambda x: x):
+        verdict = cr.is_weakly_invariant(stated, cr.Monoid.permutations(3))
+        assert bool(verdict) == (gap == 0)
+        if gap and exact:
+            f, t = verdict.witness.gamble, verdict.witness.transformation
+            assert model.lower(f[t]) == verdict.witness.value < verdict.witness.required == model.lower(f)
+
+
+def test_a_missing_corner_shows_in_the_direction_of_the_centre():
+    corners = [np.roll([0.5, 0.5] + [0] * 38, j) for j in range(40)]
+    model = cr.CredalSet(40, corners[:30] + corners[31:])
+    witness = cr.is_weakly_invariant(model, cr.Monoid.rotations(40)).witness
+    assert model.lower(witness.gamble[witness.transformation]) < model.lower(witness.gamble)
+
+
+def test_a_curved_set_is_refuted_or_else_proved_strongly_invariant():
+    swap = cr.Monoid(3, [[1, 0, 2]])
+    assert not cr.is_weakly_invariant(cr.ConvexCredalSet(3, lambda p: [cp.norm(p - [0.5, 0.3, 0.2]) <= 0.1]), swap)
+    assert cr.is_weakly_invariant(cr.ConvexCredalSet(3, lambda p: [cp.norm(p) <= 0.7, p[0] == p[1]]), swap)
+    with pytest.raises(cr.NotPolyhedralError, match="Strong invariance can be decided"):
+        cr.is_weakly_invariant(cr.ConvexCredalSet(3, lambda p: [cp.norm(p) <= 0.7]), swap)
+
+
+def test_limits(monkeypatch):
+    monkeypatch.setattr("credal.symmetry.monoid.MOST_ARROWS", 100)
+    with pytest.raises(cr.TooLargeError, match="generators only"):
+        cr.Monoid(5, itertools.permutations(range(5)))
+    model = cr.LowerPrevision(30, [Pr(set(range(15))) >= 0.4])
+    for limit in "MOST_ROWS", "MOST_PAYOFFS":
+        with monkeypatch.context() as patch, pytest.raises(cr.TooLargeError, match="strongly_invariant_extension"):
+            patch.setattr(f"credal.symmetry.extensions.{limit}", 500)
+            cr.weakly_invariant_extension(model, cr.Monoid.permutations(30))
 
 
 def test_a_broken_chain_of_equalities_has_a_witness():
