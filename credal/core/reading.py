@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from functools import lru_cache
@@ -83,35 +82,33 @@ def read(number: float | Fraction) -> Fraction:
 @lru_cache(maxsize=2**16)
 def read_float(x: float) -> tuple[Fraction, bool]:
     """What a float stands for, and whether it is rounded: neither a short decimal nor a simple fraction."""
-    size = abs(float(x))
-    decimal = Decimal(repr(float(x)))
-    digits = _significant(repr(size))
-    if digits <= 12 or (digits <= 15 and 0.5 < size < 1 and _significant(str(10**15 - round(size * 1e15))) <= 3):
-        return Fraction(*decimal.as_integer_ratio()), False
-    sign, nearby = (-1 if x < 0 else 1), 4 * math.ulp(size)
-    near = [(p, q) for p, q in _convergents(size) if abs(p / q - size) <= nearby]
-    for p, q in near:
-        if p / q == size:
-            return Fraction(sign * p, q), False
+    value, rounded = meaning(float(x))
+    return Fraction(*Decimal(value).as_integer_ratio()) if isinstance(value, str) else value, rounded
+
+
+def meaning(x: float) -> tuple[str | Fraction, bool]:
+    """As `read_float`, but a float that stands for the decimal it prints as gives that text."""
+    size, text = abs(x), repr(x)
+    digits = len(text.partition("e")[0].replace(".", "").strip("-0"))
+    if digits <= 12 or (digits <= 15 and 0.5 < size < 1 and len(str(10**15 - round(size * 1e15)).strip("0")) <= 3):
+        return text, False
+    q = _simple_denominator(size)
+    p, nearby = round(x * q), 4 * math.ulp(x)
+    miss = abs(p / q - x) if abs(p) * q <= 10**10 else math.inf
+    if not miss:
+        return Fraction(p, q), False
     if digits >= 16:
-        short = f"{x:.11e}"
-        if abs(float(short) - x) <= nearby:
-            decimal = Decimal(short)
-        elif near:
-            return Fraction(sign * near[0][0], near[0][1]), True
-    return Fraction(*decimal.as_integer_ratio()), True
+        if abs(float(short := f"{x:.11e}") - x) <= nearby:
+            return Fraction(Decimal(short)), True
+        if miss <= nearby:
+            return Fraction(p, q), True
+    return text, True
 
 
-def _significant(text: str) -> int:
-    return len(text.partition("e")[0].replace(".", "").strip("0"))
-
-
-def _convergents(x: float) -> Iterator[tuple[int, int]]:
-    top, bottom = x.as_integer_ratio()
-    p, q, previous_p, previous_q = 1, 0, 0, 1
-    while bottom:
-        whole, top, bottom = top // bottom, bottom, top % bottom
-        p, q, previous_p, previous_q = whole * p + previous_p, whole * q + previous_q, p, q
-        if q > 10**6 or p * q > 10**10:
-            return
-        yield p, q
+def _simple_denominator(x: float) -> int:
+    """That of the last convergent p/q with q up to 10^6 and pq up to about 10^10. No earlier one is within ulps."""
+    # Euclid's algorithm is exact in floats, and quicker there.
+    top, bottom, q, previous, most = 1.0, x % 1, 1.0, 0.0, min(1e6, 1.1e5 / math.sqrt(x))
+    while bottom and (following := top // bottom * q + previous) <= most:
+        top, bottom, q, previous = bottom, top % bottom, following, q
+    return int(q)
