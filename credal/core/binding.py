@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain, compress, islice, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +16,16 @@ from credal.core.rows import Rows
 from credal.core.space import Space
 from credal.errors import CredalError, TooLargeError
 from credal.solvers.arrays import Array, zeros
+from credal.solvers.progress import slices, track
+
+_AT_ONCE = 4096
 
 
 class _Block(NamedTuple):
     """The non-zero payoffs of some rows."""
 
     lengths: Any
-    outcomes: Array
+    outcomes: Any
     payoffs: Numbers
 
 
@@ -31,49 +35,43 @@ def bind(space: Space, assessments: Iterable[Assessment] | Assessment) -> Rows:
         assessments = [assessments]
     if not isinstance(assessments, Iterable) or isinstance(assessments, str | dict):
         raise CredalError("give the assessments as a list, such as [Pr('a') >= 0.2, E(f) <= 5].")
-    builder = _Builder(space)
-    for number, assessment in enumerate(assessments):
-        if not isinstance(assessment, Assessment):
-            advice = "It needs a bound" if isinstance(assessment, Prevision) else "Write, for example, Pr('a') >= 0.2"
-            raise CredalError(f"entry {number} of the assessments, {assessment!r}, is no assessment. {advice}.")
-        try:
-            builder.add(assessment)
-        except TooLargeError:
-            raise
-        except CredalError as error:
-            raise CredalError(
-                f"assessment {number if assessment.name is None else repr(assessment.name)}: {error}"
-            ) from None
-    return _normalise_pmf(builder.rows())
+    width, numbered = space.require_listable(), enumerate(assessments)
+    batches = track(iter(lambda: list(islice(numbered, _AT_ONCE)), []), None, "Reading assessments")
+    return normalise_pmf(Rows.concatenate(width, [negate_upper(_Builder(space, batch).rows()) for batch in batches]))
 
 
 class _Builder:
-    """Collects rows in plain lists, since there may be thousands of one-line assessments."""
+    """Collects a batch of numbered assessments in plain lists, since there may be thousands of one line each."""
 
-    def __init__(self, space: Space) -> None:
-        self.space, self.width = space, space.require_listable()
+    def __init__(self, space: Space, batch: list[tuple[int, Any]]) -> None:
+        self.space, self.width = space, space.size
         self.blocks: list[_Block] = []
-        self.bounds: list[Any] = []
-        self.carried: list[float] = []
-        self.labels: list[tuple[int, bool, str | None]] = []
+        self.lines: list[tuple[Any, float, int, bool, str | None]] = []
+        """Each row's bound, its tolerance, the number of its event, whether it is an upper bound, and its name."""
         self.events = {np.ones(self.width, bool).tobytes(): 0}
+        for number, entry in batch:
+            if not isinstance(entry, Assessment):
+                advice = "It needs a bound" if isinstance(entry, Prevision) else "Write, for example, Pr('a') >= 0.2"
+                raise CredalError(f"entry {number} of the assessments, {entry!r}, is no assessment. {advice}.")
+            try:
+                self._add(entry)
+            except TooLargeError:
+                raise
+            except CredalError as error:
+                raise CredalError(f"assessment {number if entry.name is None else repr(entry.name)}: {error}") from None
 
-    def add(self, assessment: Assessment) -> None:
+    def _add(self, assessment: Assessment) -> None:
         prevision, name = assessment.prevision, assessment.name
         event = self._event(prevision)
         given = 0 if event is None else self.events.setdefault(event.tobytes(), len(self.events))
         block = self._block(prevision, event)
-        count = len(block.lengths)
-        sides = [
-            (flip, bound) for flip, bound in ((False, assessment.low), (True, assessment.high)) if bound is not None
-        ]
-        self.blocks.append(_both_sides(block) if len(sides) == 2 else _negated(block) if sides[0][0] else block)
-        columns = [self._bounds(bound, prevision, count, flip) for flip, bound in sides]
-        for row in range(count):
-            for (flip, _), (bounds, carried) in zip(sides, columns, strict=True):
-                self.bounds.append(bounds[row])
-                self.carried.append(carried[row])
-                self.labels.append((given, flip, name if name is None or count == 1 else f"{name}[{row}]"))
+        count, sides = len(block.lengths), []
+        names = [name] * count if name is None or count == 1 else [f"{name}[{row}]" for row in range(count)]
+        for flip, bound in ((False, assessment.low), (True, assessment.high)):
+            if bound is not None:
+                sides.append(zip(*self._bounds(bound, prevision, count), repeat(given), repeat(flip), names))
+        self.blocks += [_twice(block)] if count > 1 and len(sides) == 2 else [block] * len(sides)
+        self.lines += sides[0] if len(sides) == 1 else chain.from_iterable(zip(*sides, strict=True))
 
     def _event(self, prevision: Prevision) -> Array | None:
         if prevision.given is None and not prevision.other_givens:
@@ -87,22 +85,44 @@ class _Builder:
         return event
 
     def _block(self, prevision: Prevision, event: Array | None) -> _Block:
-        (first, *others), plain = prevision.terms, not prevision.is_rounded
-        if not others and first.factor == 1 and plain:
-            if first.is_event or type(first.operand) is set:
-                mask = as_event(self.space, first.operand)
-                outcomes = (mask if event is None else mask & event).nonzero()[0]
-                return _Block([len(outcomes)], outcomes, Numbers(np.ones(len(outcomes))))
-            if hasattr(first.operand, "tocsr"):
-                return self._sparse_block(first.operand, event)
-            gambles = self._gambles(first)
+        terms, plain = prevision.terms, not prevision.is_rounded
+        if len(terms) == 1 and terms[0].factor == 1 and plain:
+            if _is_event(terms[0]):
+                outcomes = self._members(terms[0].operand, event)
+                return _Block([len(outcomes)], outcomes, Numbers(np.array([1.0] * len(outcomes))))
+            if hasattr(terms[0].operand, "tocsr"):
+                return self._sparse_block(terms[0].operand, event)
+            gambles = self._gambles(terms[0])
+        elif all(map(_is_event, terms)):
+            return self._combined_events(terms, event, plain)
         else:
-            indexes = [term.operand.index for term in prevision.terms if is_pandas(term.operand, "DataFrame")]
+            indexes = [term.operand.index for term in terms if is_pandas(term.operand, "DataFrame")]
             if not all(index.equals(indexes[0]) for index in indexes):
                 raise CredalError("DataFrames of gambles combine row by row, so they need the same index and order.")
-            gambles = _combination([(term.factor, self._gambles(term)) for term in prevision.terms], plain)
+            gambles = _combination([(term.factor, self._gambles(term)) for term in terms], plain)
         used = gambles.floats != 0 if event is None else (gambles.floats != 0) & event
-        return _Block(used.sum(axis=1), used.nonzero()[1], gambles[used])
+        outcomes = used.nonzero()[1] if len(used) == 1 else np.broadcast_to(np.arange(self.width), used.shape)[used]
+        return _Block(used.sum(axis=1), outcomes, gambles[used])
+
+    def _combined_events(self, terms: tuple[Term, ...], event: Array | None, plain: bool) -> _Block:
+        payoffs: dict[int, Any] = {}
+        for factor, operand, _ in terms:
+            weight = factor.numerator if factor.denominator == 1 else factor
+            for j in self._members(operand, event):
+                payoffs[j] = payoffs.get(j, 0) + weight
+        outcomes = sorted(filter(payoffs.get, payoffs))
+        numbers = Numbers.of([payoffs[j] for j in outcomes], lambda _: "a payoff of the combination")
+        return _Block([len(outcomes)], outcomes, numbers if plain else Numbers.derived(numbers.exact, TOLERANCE))
+
+    def _members(self, event: Any, given: Array | None) -> list[int]:
+        """Positions in order. For labels, the time does not grow with the space."""
+        if type(event) is set:
+            members = sorted(map(self.space.index, event))
+        elif type(event) in (str, int) or event in self.space:
+            members = [self.space.index(event)]
+        else:
+            members = np.flatnonzero(as_event(self.space, event)).tolist()
+        return members if given is None else [j for j in members if given[j]]
 
     def _gambles(self, term: Term) -> Numbers:
         gambles = as_gambles(self.space, as_event(self.space, term.operand) if term.is_event else term.operand)
@@ -124,9 +144,9 @@ class _Builder:
         payoffs = Numbers.of(matrix.data, name)
         used = payoffs.floats != 0 if event is None else (payoffs.floats != 0) & event[matrix.indices]
         lengths = np.diff(np.concatenate([[0], used.cumsum()])[matrix.indptr])
-        return _Block(lengths, matrix.indices[used].astype(np.intp), payoffs[used])
+        return _Block(lengths, matrix.indices[used], payoffs[used])
 
-    def _bounds(self, bound: Any, prevision: Prevision, count: int, flip: bool) -> tuple[list[Any], list[float]]:
+    def _bounds(self, bound: Any, prevision: Prevision, count: int) -> tuple[list[Any], list[float]]:
         if is_pandas(bound, "Series"):
             bound = Numbers.of(_aligned(self.space, bound, prevision.terms[0].operand).to_numpy(), "the bounds")
         values, carried = [bound] * count, [0.0] * count
@@ -139,27 +159,29 @@ class _Builder:
             rounded = prevision.is_rounded or Numbers.of(values, "the bounds").tolerance
             values = [as_number(read(value) - prevision.constant, "the bound") for value in values]
             carried = [TOLERANCE if rounded else 0.0] * count
-        return ([-value for value in values] if flip else values), carried
+        return values, carried
 
     def rows(self) -> Rows:
-        if not self.bounds:
+        if not self.lines:
             return Rows.concatenate(self.width, [])
-        given, flipped, names = zip(*self.labels, strict=True)
-        if all(type(bound) is float for bound in self.bounds):
-            bounds = Numbers(np.array(self.bounds) + 0.0)
-        else:
-            bounds = Numbers.derived(self.bounds)
+        values, carried, given, flipped, names = zip(*self.lines, strict=True)
+        lengths, outcomes, payoffs = zip(*self.blocks, strict=True)
+        bounds = Numbers(np.array(values) + 0.0) if set(map(type, values)) == {float} else Numbers.derived(values)
         return Rows(
             self.width,
-            np.concatenate([[0], *(block.lengths for block in self.blocks)]).cumsum(),
-            np.concatenate([block.outcomes for block in self.blocks]),
-            Numbers.concatenate([block.payoffs for block in self.blocks]),
-            Numbers(bounds.floats, bounds.originals, np.array(self.carried) if any(self.carried) else None),
+            np.concatenate([[0], *lengths]).cumsum(),
+            np.concatenate(outcomes, dtype=np.intp, casting="unsafe"),  # An empty list counts as floats.
+            Numbers.concatenate(payoffs),
+            Numbers(bounds.floats, bounds.originals, np.array(carried) if any(carried) else None),
             np.array([np.frombuffer(event, bool) for event in self.events]),
             np.array(given),
             np.array(flipped),
             np.array(names, dtype=object),
         )
+
+
+def _is_event(term: Term) -> bool:
+    return term.is_event or type(term.operand) is set
 
 
 def _aligned(space: Space, bounds: Any, gambles: Any) -> Any:
@@ -177,15 +199,11 @@ def _aligned(space: Space, bounds: Any, gambles: Any) -> Any:
     return bounds.reindex(gambles.index)
 
 
-def _negated(block: _Block) -> _Block:
-    return block._replace(payoffs=-block.payoffs)
-
-
-def _both_sides(block: _Block) -> _Block:
-    """Each row followed by its negative."""
+def _twice(block: _Block) -> _Block:
+    """Each row followed by its copy."""
     order = np.argsort(np.tile(np.repeat(np.arange(len(block.lengths)), block.lengths), 2), kind="stable")
-    payoffs = Numbers.concatenate([block.payoffs, -block.payoffs])
-    return _Block(np.repeat(block.lengths, 2), np.tile(block.outcomes, 2)[order], payoffs[order])
+    order %= max(len(block.outcomes), 1)
+    return _Block(np.repeat(block.lengths, 2), block.outcomes[order], block.payoffs[order])
 
 
 def _combination(terms: list[tuple[Any, Numbers]], plain: bool) -> Numbers:
@@ -211,7 +229,7 @@ def _small_integers(gambles: Numbers) -> bool:
     return gambles.originals is None and bool(((floats % 1 == 0) & (np.abs(floats) < 1e6)).all())
 
 
-def _normalise_pmf(rows: Rows) -> Rows:
+def normalise_pmf(rows: Rows) -> Rows:
     """Precise probabilities of all outcomes that sum to one within rounding mean the pmf that they round."""
     if len(rows) < 2 * rows.width:
         return rows
@@ -237,21 +255,31 @@ def _normalise_pmf(rows: Rows) -> Rows:
     return replace(rows, bounds=Numbers(Numbers.derived(stated).floats, stated, carried))
 
 
+def negate_upper(rows: Rows) -> Rows:
+    """Change the signs in the rows of upper bounds: from the numbers that users state to those of `Rows`, or back."""
+
+    def negated(numbers: Numbers, where: Array) -> Numbers:
+        originals = numbers.originals
+        originals = None if originals is None else np.negative(originals, out=originals.copy(), where=where)
+        return Numbers(np.where(where, 0.0 - numbers.floats, numbers.floats), originals, numbers.carried)
+
+    if not rows.flipped.any():
+        return rows
+    payoffs = negated(rows.payoffs, np.repeat(rows.flipped, np.diff(rows.starts)))
+    return replace(rows, payoffs=payoffs, bounds=negated(rows.bounds, rows.flipped))
+
+
 def unbind(space: Space, rows: Rows) -> list[Assessment]:
     """One assessment for each row, in the user's labels."""
-
-    def members(mask: Array) -> set[Any]:
-        return {space[j] for j in np.flatnonzero(mask)}
-
-    assessments = []
-    for i in range(len(rows)):
-        row = -rows[[i]] if rows.flipped[i] else rows[[i]]
-        given = members(rows.events[rows.given[i]]) if rows.given[i] else None
-        if (row.payoffs.stated == 1).all() and row.payoffs.carried is None:
-            prevision = Pr({space[j] for j in row.outcomes}, given=given)
-        else:
-            prevision = E(row.gambles[0], given=given)
-        bound = row.bounds.stated[0] if row.bounds.carried is None else row.bounds[0]
-        low, high = (None, bound) if rows.flipped[i] else (bound, None)
-        assessments.append(Assessment(prevision, low, high, rows.names[i]))
+    events, assessments = [None, *(set(compress(space, event)) for event in rows.events[1:])], []
+    for at in slices(len(rows), 4 + 2**16 // rows.width, "Listing"):
+        part = negate_upper(rows[at])
+        is_gamble = np.bincount(part.lines, part.payoffs.stated != 1, len(part)) + (part.payoffs.carried is not None)
+        gambles: Any = part.gambles if is_gamble.any() else []
+        for i, bound in enumerate(part.bounds.stated):
+            given, outcomes = events[part.given[i]], part.outcomes[part.starts[i] : part.starts[i + 1]]
+            prevision = E(gambles[i], given=given) if is_gamble[i] else Pr({space[j] for j in outcomes}, given=given)
+            bound = bound if part.bounds.carried is None else part.bounds[i]
+            low, high = (None, bound) if part.flipped[i] else (bound, None)
+            assessments.append(Assessment(prevision, low, high, part.names[i]))
     return assessments
