@@ -7,12 +7,9 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 from credal.errors import CredalError
-
-if TYPE_CHECKING:
-    from credal.table.findings import Findings
 
 ANSWERED, LOSS, BAD_INPUT = 0, 1, 2
 INTERRUPTED, BROKEN_PIPE = 130, 141
@@ -96,23 +93,15 @@ def _run(arguments: argparse.Namespace) -> int:
     finally:
         sys.set_int_max_str_digits(limit)
     if picture is not None and findings.verdict:
-        save(_draw(findings, Path(picture).suffix[1:].lower()), picture)
+        from credal.plot.overview import render
+
+        lines, kind = table._lines, Path(picture).suffix[1:]
+        gambles = lines.values.floats[lines.codes]
+        save(render(table.model, table.names, gambles, findings.answers, lines.is_question, kind), picture)
     _print(output, sys.stdout)
     if picture is not None and not findings.verdict:
         return _fail("no picture is drawn, because the assessments incur a loss.", LOSS)
     return ANSWERED if findings.verdict else LOSS
-
-
-def _draw(findings: "Findings", kind: str) -> bytes:
-    from credal.plot.overview import Answer, render
-
-    table = findings.table
-    rows = zip(table._lines, table._gambles.floats, *findings.answers, strict=True)
-    answers = [
-        Answer(line.name, float(lower), float(upper), line.is_question, set(gamble.tolist()) <= {0, 1})
-        for line, gamble, lower, upper in rows
-    ]
-    return render(table.model, answers, kind)
 
 
 def _fail(message: str, status: int) -> int:

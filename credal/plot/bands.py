@@ -12,19 +12,9 @@ from credal.core.numbers import Numbers
 from credal.core.report import listing
 from credal.errors import CredalError
 from credal.exchangeability import IDMM
-from credal.plot.bars import event_bounds
-from credal.plot.style import (
-    LITERAL,
-    Axes,
-    add_legend,
-    caption,
-    named,
-    named_models,
-    new_axes,
-    next_style,
-    tidy,
-    wrapped,
-)
+from credal.plot.arguments import named, named_models
+from credal.plot.bars import MOST_BARS, event_bounds
+from credal.plot.style import LITERAL, Axes, add_legend, caption, new_axes, next_style, tidy, wrapped
 from credal.solvers.arrays import Array
 
 MOST_POINTS = 500
@@ -45,18 +35,19 @@ def pbox(models: Any, *, ax: Axes = None) -> Axes:
     >>> pbox(cr.CredalSet([1, 2, 5], [[0.2, 0.3, 0.5], [0.4, 0.4, 0.2]])).get_ylabel()
     'cumulative probability'
     """
-    space, pairs = named_models(models)
+    space, names, models = named_models(models)
     labels = space.labels
     are_numbers = all(type(x) in (int, float, Fraction, Decimal) and abs(x) < 1e300 for x in labels)
     to_scale = are_numbers and bool((np.diff(np.array(labels, dtype=float)) > 0).all())
     places = np.array(labels if to_scale else range(len(labels)), dtype=float)
     margin = (0.06 * np.ptp(places) or 1.0) if to_scale else 0.5
-    steps = np.concatenate([[places[0] - margin], places, [places[-1] + margin]])
-    curves = [
-        np.pad(event_bounds(model, np.less_equal), ((0, 0), (1, 1)), constant_values=(0, 1)) for _, model in pairs
-    ]
+    shown = np.arange(len(places))
+    if len(places) > MOST_BARS:  # Steps narrower than a pixel are merged.
+        shown = np.unique(np.searchsorted(places, np.linspace(places[0], places[-1], MOST_BARS), "right") - 1)
+    steps = np.concatenate([[places[0] - margin], places[shown], [places[-1] + margin]])
+    curves = np.array([event_bounds(model, np.less_equal, shown) for model in models])
     ax = new_axes(ax)
-    add_legend(ax, [(name, _band(ax, steps, pair)) for (name, _), pair in zip(pairs, curves, strict=True)])
+    _draw_bands(ax, names, steps, np.pad(curves, ((0, 0), (0, 0), (1, 1)), constant_values=(0, 1)))
     if not to_scale:
         step = 1 + (len(labels) - 1) // 15
         texts = [caption(label, 20) for label in labels[::step]]
@@ -89,25 +80,19 @@ def survival(posteriors: Any, times: Any, *, level: float | None = 0.95, ax: Axe
     >>> survival(posterior, 20).get_ylabel()
     'survival probability'
     """
-    pairs, grid = named(posteriors, "process"), Numbers.of(times, "the times").floats
+    (names, processes), grid = named(posteriors, "process"), Numbers.of(times, "the times").floats
     grid = np.unique(grid if grid.ndim else np.linspace(0, grid, MOST_POINTS + 1))
     if len(grid) < 2:
         raise CredalError("give the last time to draw, which is positive, or at least two different times.")
-    curves = []
-    for _, process in pairs:
+    for process in processes:
         if not hasattr(process, "survival"):
-            raise CredalError(
-                f"{type(process).__name__} has no survival function. Draw a credal.nonparametric process."
-            )
-        credible = process.band(grid, level=level) if level is not None and hasattr(process, "band") else None
-        curves.append((np.broadcast_to(np.array(process.survival(grid), dtype=float), (2, len(grid))), credible))
-    ax, entries = new_axes(ax), []
-    for (name, _), (expected, credible) in zip(pairs, curves, strict=True):
-        line = _band(ax, grid, expected)
-        entries.append((name, line))
-        if credible is not None:
-            ax.fill_between(grid, *credible, step="post", color=line.get_color(), alpha=0.12, linewidth=0)
-    add_legend(ax, entries)
+            raise CredalError(f"{type(process).__name__} has no survival function. Draw a nonparametric process.")
+    curves = [np.broadcast_to(np.array(process.survival(grid), dtype=float), (2, len(grid))) for process in processes]
+    bands = [p.band(grid, level=level) if level is not None and hasattr(p, "band") else None for p in processes]
+    ax = new_axes(ax)
+    for line, band in zip(_draw_bands(ax, names, grid, curves), bands, strict=True):
+        if band is not None:
+            ax.fill_between(grid, *band, step="post", color=line.get_color(), alpha=0.12, linewidth=0)
     ax.set(xlim=grid[[0, -1]], ylim=(-0.02, 1.02))
     tidy(ax, "time", "survival probability")
     return ax
@@ -131,9 +116,9 @@ def learning(priors: Any, observations: Iterable[Any], gamble: Any, *, ax: Axes 
     >>> learning(cr.IDMM(["heads", "tails"]), ["heads", "tails", "heads"], {"heads"}).get_ylabel()
     'probability of heads'
     """
-    space, pairs = named_models(priors)
-    idmms = [prior for _, prior in pairs if isinstance(prior, IDMM)]
-    if len(idmms) < len(pairs) or not isinstance(observations, Iterable):
+    space, names, priors = named_models(priors)
+    idmms = [prior for prior in priors if isinstance(prior, IDMM)]
+    if len(idmms) < len(priors) or not isinstance(observations, Iterable):
         raise CredalError("learning takes an IDMM, a sequence of observed categories, and a gamble.")
     payoffs, seen = as_gamble(space, gamble).floats, np.array([space.index(x) for x in observations], dtype=int)
     # Bounds move fastest at the start, so that is where a long sequence gets most of its points.
@@ -143,7 +128,7 @@ def learning(priors: Any, observations: Iterable[Any], gamble: Any, *, ax: Axes 
     samples = [dict(zip(space, row, strict=True)) for row in counts.tolist()]
     curves = [np.array([prior.observe(m).bounds(payoffs) for m in samples], dtype=float).T for prior in idmms]
     ax = new_axes(ax)
-    add_legend(ax, [(name, _band(ax, sizes, pair, step=None)) for (name, _), pair in zip(pairs, curves, strict=True)])
+    _draw_bands(ax, names, sizes, curves, step=None)
     members = listing((caption(space[j], 28) for j in np.flatnonzero(payoffs)), 3)
     is_event = payoffs.any() and set(payoffs) <= {0, 1}
     ax.locator_params(axis="x", integer=True)
@@ -152,9 +137,13 @@ def learning(priors: Any, observations: Iterable[Any], gamble: Any, *, ax: Axes 
     return ax
 
 
-def _band(ax: Axes, x: Array, curves: Array, step: str | None = "post") -> Any:
-    """Shade between two curves, and return a line for the legend."""
-    (lower, upper), style, drawstyle = curves, next_style(ax), "steps-post" if step else "default"
-    ax.fill_between(x, lower, upper, step=step, color=style["color"], alpha=0.3, linewidth=0)
-    ax.plot(x, upper, drawstyle=drawstyle, **(style | {"gid": None}))
-    return ax.plot(x, lower, drawstyle=drawstyle, **style)[0]
+def _draw_bands(ax: Axes, names: list[Any], x: Array, curves: Any, step: str | None = "post") -> list[Any]:
+    """Shade between each pair of curves, and return the lines that stand for them in the legend."""
+    lines, drawstyle = [], "steps-post" if step else "default"
+    for lower, upper in curves:
+        style = next_style(ax)
+        ax.fill_between(x, lower, upper, step=step, color=style["color"], alpha=0.3, linewidth=0)
+        ax.plot(x, upper, drawstyle=drawstyle, **(style | {"gid": None}))
+        lines += ax.plot(x, lower, drawstyle=drawstyle, **style)
+    add_legend(ax, names, lines)
+    return lines

@@ -9,11 +9,13 @@ import numpy as np
 from credal.core.gambles import as_gamble, is_pandas
 from credal.core.model import CHUNK_ENTRIES, BeliefModel
 from credal.errors import CredalError
-from credal.plot.style import LITERAL, Axes, add_legend, caption, named_models, new_axes, next_style, tidy
+from credal.plot.arguments import named_models
+from credal.plot.style import LITERAL, Axes, add_legend, caption, new_axes, next_style, tidy
 from credal.solvers.arrays import Array
-from credal.solvers.progress import track
+from credal.solvers.progress import slices
 
 MOST_LABELS = 50
+MOST_BARS = 2000
 
 
 def intervals(models: Any, gambles: Any = None, *, ax: Axes = None) -> Axes:
@@ -32,7 +34,7 @@ def intervals(models: Any, gambles: Any = None, *, ax: Axes = None) -> Axes:
     >>> intervals(belief, {"picnic": [10, -20], "cinema": [2, 2]}).get_xlabel()
     'lower and upper prevision'
     """
-    space, pairs = named_models(models)
+    space, legend, models = named_models(models)
     if is_pandas(gambles, "DataFrame"):
         names, rows = list(gambles.index), gambles
     elif isinstance(gambles, Mapping) and gambles:
@@ -43,21 +45,17 @@ def intervals(models: Any, gambles: Any = None, *, ax: Axes = None) -> Axes:
         raise CredalError("give the gambles as a dict from names, such as {'picnic': [10, 0, -20]}, or a DataFrame.")
     if not names:
         raise CredalError("there is no gamble to draw.")
-    series = [
-        (name, event_bounds(model, np.equal) if rows is None else np.array(model.bounds(rows), dtype=float))
-        for name, model in pairs
-    ]
-    ax = new_axes(ax, width_of(names), height_of(len(names), len(pairs)))
-    draw_bars(ax, names, series, are_probabilities=rows is None)
+    series = [event_bounds(model) if rows is None else np.array(model.bounds(rows), dtype=float) for model in models]
+    ax = new_axes(ax, width_of(names), height_of(len(names), len(models)))
+    add_legend(ax, legend, draw_bars(ax, names, series, are_probabilities=rows is None))
     return ax
 
 
-def event_bounds(model: BeliefModel, relation: Any) -> Array:
-    """Lower and upper probabilities, shape (2, k), of the events ``relation(position, j)`` for each outcome j."""
+def event_bounds(model: BeliefModel, relation: Any = np.equal, which: Any = slice(None)) -> Array:
+    """Lower and upper probabilities, shape (2, n), of the events ``relation(position, j)`` for chosen outcomes j."""
     positions = np.arange(model.space.require_listable())
-    blocks = np.array_split(positions, min(1 + len(positions) ** 2 // CHUNK_ENTRIES, len(positions)))
-    bounds = (model.bounds(relation(positions, block[:, None])) for block in track(blocks, len(blocks), "Drawing"))
-    return np.hstack([np.array(part, dtype=float) for part in bounds])
+    blocks = slices(len(chosen := positions[which]), 1 + CHUNK_ENTRIES // len(positions), "Drawing")
+    return np.hstack([np.array(model.bounds(relation(positions, chosen[at, None])), dtype=float) for at in blocks])
 
 
 def width_of(names: Sequence[Any]) -> float:
@@ -70,16 +68,16 @@ def height_of(rows: int, series: int = 1) -> float:
     return 1.1 + min(rows, MOST_LABELS) * min(0.24 + 0.2 * (series > 1) + 0.05 * max(series - 3, 0), 0.7)
 
 
-def draw_bars(ax: Axes, names: Sequence[Any], series: list[tuple[str | None, Array]], are_probabilities: bool) -> None:
-    """A row for each name, and in it a bar for each series of lower and upper values."""
-    rows, entries = np.arange(len(names)), []
-    thin = min(1.0, max(MOST_LABELS / len(names), 0.15))
-    for n, (name, (lower, upper)) in enumerate(series):
-        heights = rows + min(0.2 * len(series), 0.75) * ((n + 0.5) / len(series) - 0.5)
-        gaps = np.full(len(rows), np.nan)
+def draw_bars(ax: Axes, names: Sequence[Any], series: list[Array], are_probabilities: bool) -> list[Any]:
+    """A row for each name, and in it a bar for each series of lower and upper values. Each series is one line."""
+    rows, lines = np.arange(len(names)), []
+    thin, shown = min(1.0, max(MOST_LABELS / len(names), 0.15)), rows[:: math.ceil(len(names) / MOST_BARS)]
+    for n, (lower, upper) in enumerate(series):
+        heights = shown + min(0.2 * len(series), 0.75) * ((n + 0.5) / len(series) - 0.5)
+        # Rows that would share a pixel share a bar, which covers them all.
+        ends = [np.minimum.reduceat(lower, shown), np.maximum.reduceat(upper, shown), np.full(len(shown), np.nan)]
         style = next_style(ax) | {"linestyle": "-", "markersize": 5.5 * thin}
-        path = np.column_stack([lower, upper, gaps]).ravel(), np.repeat(heights, 3)
-        entries.append((name, ax.plot(*path, linewidth=3 * thin, clip_on=False, **style)[0]))
+        lines += ax.plot(np.ravel(ends, "F"), np.repeat(heights, 3), linewidth=3 * thin, clip_on=False, **style)
     room = ax.get_window_extent().height / ax.figure.dpi / 0.16
     step = math.ceil(len(names) / max(min(room, MOST_LABELS), 1))
     ax.set_yticks(rows[::step], [caption(name) for name in names[::step]], **LITERAL)
@@ -91,4 +89,4 @@ def draw_bars(ax: Axes, names: Sequence[Any], series: list[tuple[str | None, Arr
         ax.set_xlim(-0.02 * ax.dataLim.x1, max(1.04 * ax.dataLim.x1, 1e-300) if ax.dataLim.x1 < 0.4 else 1.02)
     elif ax.dataLim.x0 < 0 < ax.dataLim.x1:
         ax.axvline(0, color="#888888", linewidth=0.8, zorder=1)
-    add_legend(ax, entries)
+    return lines

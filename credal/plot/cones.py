@@ -8,18 +8,8 @@ import numpy as np
 from credal.core.gambles import as_gamble
 from credal.core.report import label_text
 from credal.errors import CredalError
-from credal.plot.style import (
-    FAINT,
-    INK,
-    LITERAL,
-    Axes,
-    add_legend,
-    label_points,
-    named_models,
-    new_axes,
-    next_style,
-    wrapped,
-)
+from credal.plot.arguments import named_models
+from credal.plot.style import FAINT, INK, LITERAL, Axes, add_legend, label_points, new_axes, next_style, wrapped
 
 
 def cone(models: Any, gambles: Mapping[Any, Any] | None = None, *, ax: Axes = None) -> Axes:
@@ -31,7 +21,7 @@ def cone(models: Any, gambles: Mapping[Any, Any] | None = None, *, ax: Axes = No
     ----------
     models : BeliefModel, list of them, or dict from names
     gambles : dict from names to gambles, optional
-        Marked with a disc if the first model accepts them, and otherwise with a cross.
+        Marked with a disc if every model accepts them, a ring if only some do, and a cross if none does.
     ax : matplotlib.axes.Axes, optional
 
     Examples
@@ -41,31 +31,33 @@ def cone(models: Any, gambles: Mapping[Any, Any] | None = None, *, ax: Axes = No
     >>> cone(coin, {"f": [-1, 3], "g": [-3, 1]}).get_xlabel()
     'payoff if heads'
     """
-    space, pairs = named_models(models, 2)
+    space, names, models = named_models(models, 2)
     if not isinstance(gambles, Mapping | None):
         raise CredalError("give the gambles as a dict from names, such as {'f': [-1, 2]}.")
     points = {name: as_gamble(space, gamble) for name, gamble in (gambles or {}).items()}
-    bounds = [list(map(float, model.bounds([1, 0]))) for _, model in pairs]
+    bounds = [list(map(float, model.bounds([1, 0]))) for model in models]
     ax = new_axes(ax, 4.5, 4.2)
     reach = 1.3 * max((np.abs(point.floats).max() for point in points.values()), default=0) or 2.0
     reach = max(reach, ax.get_xlim()[1] if ax.lines else 0)
-    far, entries = 1000 * reach, []
+    far, lines = 1000 * reach, []
     ax.fill([0, -far, -far, 0], [0, 0, -far, -far], color=FAINT, alpha=0.5, linewidth=0, zorder=0)
-    for (name, _), (lower, upper) in zip(pairs, bounds, strict=True):
+    for lower, upper in bounds:
         # Each edge holds the gambles that are fair under one extreme pmf.
         corners = far * np.array([[1 - lower, -lower], [0, 0], [upper - 1, upper], [0, 1], [1, 1], [1, 0]])
         style = next_style(ax)
         ax.fill(*corners.T, color=style["color"], alpha=0.2, linewidth=0)
-        entries.append((name, ax.plot(*corners[:3].T, linewidth=2, **style)[0]))
+        lines += ax.plot(*corners[:3].T, linewidth=2, **style)
+    cones = [model.to_desirable_gambles() for model in models] if points else []
     for point in points.values():
-        accepted = point in pairs[0][1].to_desirable_gambles()
-        ax.plot(*point.floats, "o" if accepted else "x", color=INK, markeredgewidth=1.5, zorder=5)
+        accepted = [point in desirable for desirable in cones]
+        marker, fill = "o" if any(accepted) else "x", "full" if all(accepted) else "none"
+        ax.plot(*point.floats, marker, fillstyle=fill, color=INK, markeredgewidth=1.5, zorder=5)
     ax.axhline(0, color=INK, linewidth=0.7, zorder=1)
     ax.axvline(0, color=INK, linewidth=0.7, zorder=1)
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     ax.locator_params(nbins=6)
     ax.set_xlabel(wrapped(f"payoff if {label_text(space[0])}", 40, 2), **LITERAL)
     ax.set_ylabel(wrapped(f"payoff if {label_text(space[1])}", 40, 2), **LITERAL)
-    add_legend(ax, entries)
+    add_legend(ax, names, lines)
     label_points(ax, [(name, point.floats) for name, point in points.items()])
     return ax

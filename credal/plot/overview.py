@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,42 +10,33 @@ from credal.core.model import BeliefModel
 from credal.plot.bars import MOST_LABELS, draw_bars, event_bounds, height_of, width_of
 from credal.plot.cones import cone
 from credal.plot.triangles import triangle
+from credal.solvers.arrays import Array
 
 
-class Answer(NamedTuple):
-    """The bounds that one row of a table gets."""
-
-    name: str
-    lower: float
-    upper: float
-    is_question: bool
-    is_probability: bool
-
-
-def render(model: BeliefModel, answers: list[Answer], kind: str) -> bytes:
+def render(model: BeliefModel, names: list[str], gambles: Array, answers: Any, is_question: Array, kind: str) -> bytes:
     """A file of the given kind: the model on the left, and its answers on the right. It needs no display."""
     from matplotlib.figure import Figure
 
     # Probabilities and payoffs have different scales, and so get a chart each.
-    shown = [answer for answer in answers if answer.is_question] or answers
-    groups = [group for wanted in (True, False) if (group := [a for a in shown if a.is_probability == wanted])]
+    is_event = ((gambles == 0) | (gambles == 1)).all(axis=1)
+    shown, bounds = is_question | ~is_question.any(), np.array(answers, dtype=float)
+    groups = [group for wanted in (is_event, ~is_event) if len(group := np.flatnonzero(shown & wanted))]
     heights = [height_of(len(group)) for group in groups]
     size = model.space.size
     height = max(sum(heights), 4.4 if size < 4 else height_of(min(size, MOST_LABELS)))
-    widths = [width_of(model.space.labels), *([width_of([answer.name for answer in shown])] if groups else [])]
+    widths = [width_of(model.space.labels), *([width_of([names[n] for n in np.flatnonzero(shown)])] if groups else [])]
     figure = Figure((sum(widths), height), layout="constrained")
     left, *right = figure.subfigures(1, len(widths), squeeze=False, width_ratios=widths)[0]
     if size in (2, 3):
         (cone if size == 2 else triangle)(model, ax=left.add_subplot())
     else:
-        draw_bars(left.add_subplot(), model.space.labels, [(None, event_bounds(model, np.equal))], True)
+        draw_bars(left.add_subplot(), model.space.labels, [event_bounds(model)], True)
     left.suptitle({2: "Desirable gambles", 3: "Credal set"}.get(size, "Outcomes"))
     for side in right:
-        side.suptitle("Questions" if shown[0].is_question else "Assessments")
+        side.suptitle("Questions" if is_question.any() else "Assessments")
         panels = side.subplots(len(groups), squeeze=False, height_ratios=[len(group) + 1 for group in groups])[:, 0]
         for ax, group in zip(panels, groups, strict=True):
-            bounds = np.array([(answer.lower, answer.upper) for answer in group]).T
-            draw_bars(ax, [answer.name for answer in group], [(None, bounds)], group[0].is_probability)
+            draw_bars(ax, [names[n] for n in group], [bounds[:, group]], is_event[group[0]])
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The box drawn in its place says as much.

@@ -51,5 +51,5 @@ def bayes_root(
     (root,) = ax.plot(iterates[-1], 0, "*", color=INK, markersize=12, zorder=5)
     tidy(ax, "price", "lower(likelihood * (gamble - price))")
     names = "lower prevision", f"{method.capitalize()} steps", f"root, {iterates[-1]:.6g}"
-    add_legend(ax, zip(names, (curve, steps, root), strict=True))
+    add_legend(ax, names, (curve, steps, root))
     return ax

@@ -1,16 +1,12 @@
 """What all pictures share: axes, colours, legends, and labels that stay text."""
 
-import itertools
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from credal.core.model import BeliefModel
 from credal.core.report import label_text
-from credal.core.space import Space
-from credal.errors import CredalError
 
 Axes: TypeAlias = Any
 """Matplotlib's axes. The library is imported only when something is drawn."""
@@ -54,34 +50,6 @@ def wrapped(label: Any, width: int = 24, lines: int = 3) -> str:
     return textwrap.fill(caption(label, width * lines), width)
 
 
-def named(things: Any, noun: str) -> list[tuple[str | None, Any]]:
-    """One thing, a list, or a dict from names, as pairs of a name for the legend and a thing."""
-    pairs: list[tuple[str | None, Any]] = [(None, things)]
-    if isinstance(things, Mapping):
-        pairs = [(wrapped(name), thing) for name, thing in things.items()]
-    elif isinstance(things, list | tuple):
-        pairs = [(f"{noun} {n}" if len(things) > 1 else None, thing) for n, thing in enumerate(things, 1)]
-    if not pairs:
-        raise CredalError(f"there is no {noun} to draw.")
-    return pairs
-
-
-def named_models(models: Any, size: int | None = None) -> tuple[Space, list[tuple[str | None, BeliefModel]]]:
-    """The common space of some models, which must have `size` outcomes if that is given, and the named models."""
-    pairs = named(models, "model")
-    for _, model in pairs:
-        if not isinstance(model, BeliefModel):
-            raise CredalError(f"draw a belief model, a list of them or a dict from names, not {type(model).__name__}.")
-        pairs[0][1].space.require_same(model.space)
-    space = pairs[0][1].space
-    if size is not None and space.size != size:
-        raise CredalError(
-            f"this picture needs {size} outcomes, and the model has {space.size:,}. "
-            "Group outcomes with model.map, or use credal.plot.intervals."
-        )
-    return space, pairs
-
-
 def next_style(ax: Axes) -> dict[str, Any]:
     """A colour, a dash and a hidden marker not yet used on these axes. Give them to one line of the series."""
     n = sum(line.get_gid() is not None and line.get_gid().startswith(_SERIES) for line in ax.lines)
@@ -89,11 +57,11 @@ def next_style(ax: Axes) -> dict[str, Any]:
     return {cue: values[n % len(values)] for cue, values in cues.items()} | {"markersize": 0, "gid": f"{_SERIES} {n}"}
 
 
-def add_legend(ax: Axes, entries: Iterable[tuple[str | None, Any]], **placement: Any) -> None:
+def add_legend(ax: Axes, names: Iterable[str | None], artists: Iterable[Any], **placement: Any) -> None:
     """Add the named artists to the legend, which stands beside the axes so that it hides nothing."""
     old = ax.get_legend()
     before = zip((text.get_text() for text in old.get_texts()), old.legend_handles, strict=True) if old else ()
-    shown = [(name, artist) for name, artist in itertools.chain(before, entries) if name is not None]
+    shown = [(name, artist) for name, artist in (*before, *zip(names, artists, strict=True)) if name is not None]
     if shown:
         # The names are set afterwards, because a legend drops those that start with an underscore.
         placement = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, **placement}

@@ -9,19 +9,9 @@ from credal.core.constrained import Constrained
 from credal.core.gambles import as_pmf
 from credal.core.model import BeliefModel
 from credal.errors import CredalError
+from credal.plot.arguments import named_models
 from credal.plot.outline import allowed, crossing, outline
-from credal.plot.style import (
-    FAINT,
-    INK,
-    LITERAL,
-    Axes,
-    add_legend,
-    label_points,
-    named_models,
-    new_axes,
-    next_style,
-    wrapped,
-)
+from credal.plot.style import FAINT, INK, LITERAL, Axes, add_legend, label_points, new_axes, next_style, wrapped
 
 MOST_LINES = 60
 
@@ -51,48 +41,45 @@ def triangle(
     'sun'
     """
     import mpltern  # noqa: F401  (It registers the projection.)
-    from matplotlib.colors import to_rgba
 
-    space, pairs = named_models(models, 3)
+    space, names, models = named_models(models, 3)
     if not isinstance(points, Mapping | None):
         raise CredalError("give the points as a dict from names, such as {'uniform': [1/3, 1/3, 1/3]}.")
     marked = {name: as_pmf(space, pmf, "a point")[None] for name, pmf in (points or {}).items()}
-    lines = [_gains(model) if assessments else [] for _, model in pairs]
-    shapes = [
-        np.zeros((0, 3)) if gains and not model.avoids_partial_loss() else outline(model)
-        for (_, model), gains in zip(pairs, lines, strict=True)
-    ]
+    sets = [_credal_set(model, assessments) for model in models]
     labels = [wrapped(label, 16) for label in space]
     longest = max(map(len, "\n".join(labels).split("\n")))
     ax = new_axes(ax, 4.4 + 0.16 * longest, 4.6, projection="ternary")
-    canvas, entries = _ternary(ax), []
-    for (name, _), shape, gains in zip(pairs, shapes, lines, strict=True):
-        style = next_style(canvas)
-        for gain in gains:
-            canvas.plot(*crossing(gain).T, color=style["color"], linewidth=0.8, alpha=0.7, linestyle=(0, (4, 2)))
-            if not len(shape):
-                canvas.fill(*allowed(gain).T, color=style["color"], alpha=min(0.12, 0.5 / len(gains)), linewidth=0)
-        if len(shape) > 2:
-            canvas.fill(*shape.T, color=style["color"], alpha=0.25, linewidth=0, zorder=2)
-            shape = np.vstack([shape, shape[:1]])
-        # Markers keep a segment, a point or a very small set in sight.
-        is_slight = 0 < len(shape) < 3 or (len(shape) and np.ptp(shape, axis=0).max() < 0.02)
-        style |= {"markersize": 7 if is_slight else 0, "markerfacecolor": to_rgba(style["color"], 0.6)}
-        entries.append((name, canvas.plot(*shape.T, linewidth=2, clip_on=False, zorder=4, **style)[0]))
-    dots = [
-        canvas.plot(*pmf.floats.T, "D", color=INK, markersize=4, clip_on=False, zorder=5)[0] for pmf in marked.values()
-    ]
+    canvas = _ternary(ax)
+    lines = [_draw_set(canvas, shape, gains) for shape, gains in sets]
+    look = {"color": INK, "markersize": 4, "clip_on": False, "zorder": 5}
+    dots = [canvas.plot(*pmf.floats.T, "D", **look)[0] for pmf in marked.values()]
     _decorate(canvas, labels)
-    add_legend(canvas, entries, bbox_to_anchor=(0.82, 1.0))
+    add_legend(canvas, names, lines, bbox_to_anchor=(0.82, 1.0))
     label_points(canvas, zip(marked, (dot.get_xydata()[0] for dot in dots), strict=True), fontsize="small")
     return ax
 
 
-def _gains(model: BeliefModel) -> list[Any]:
-    """The bets of those bounds whose lines cross the triangle."""
-    rows = model._stated_rows() if isinstance(model, Constrained) else None
-    gains = np.zeros((0, 3)) if rows is None else rows[:MOST_LINES].gains()[0]
-    return [gain for gain in gains if len(crossing(gain)) == 2]
+def _credal_set(model: BeliefModel, assessments: bool) -> tuple[Any, list[Any]]:
+    """The outline, empty after a loss, and the bets of those bounds whose lines cross the triangle."""
+    rows = model._stated_rows() if assessments and isinstance(model, Constrained) else None
+    gains = [] if rows is None else [gain for gain in rows[:MOST_LINES].gains()[0] if len(crossing(gain)) == 2]
+    return np.zeros((0, 3)) if gains and not model.avoids_partial_loss() else outline(model), gains
+
+
+def _draw_set(canvas: Axes, shape: Any, gains: list[Any]) -> Any:
+    style = next_style(canvas)
+    for gain in gains:
+        canvas.plot(*crossing(gain).T, color=style["color"], linewidth=0.8, alpha=0.7, linestyle=(0, (4, 2)))
+        if not len(shape):
+            canvas.fill(*allowed(gain).T, color=style["color"], alpha=min(0.12, 0.5 / len(gains)), linewidth=0)
+    # Markers keep a segment, a point or a very small set in sight.
+    if 0 < len(shape) < 3 or (len(shape) and np.ptp(shape, axis=0).max() < 0.02):
+        style |= {"markersize": 7, "markerfacecolor": style["color"] + "99"}
+    if len(shape) > 2:
+        canvas.fill(*shape.T, color=style["color"], alpha=0.25, linewidth=0, zorder=2)
+        shape = np.vstack([shape, shape[:1]])
+    return canvas.plot(*shape.T, linewidth=2, clip_on=False, zorder=4, **style)[0]
 
 
 def _ternary(ax: Axes) -> Axes:

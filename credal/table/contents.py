@@ -1,18 +1,22 @@
 """What a table holds, and the answers to its rows."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from credal.core.coherence import loose_rows
 from credal.core.lower_prevision import LowerPrevision
-from credal.core.model import Extension
-from credal.core.numbers import Numbers, present
+from credal.core.model import BeliefModel, Extension
+from credal.core.numbers import present
 from credal.core.results import Bounds
 from credal.errors import ZeroProbabilityError
 from credal.solvers.arrays import Array, zeros
 from credal.solvers.caching import cached_property
-from credal.solvers.progress import track
+from credal.solvers.progress import slices, track
+from credal.table.lines import Lines
+from credal.table.thinning import thinned
 
 
 class Question(NamedTuple):
@@ -21,20 +25,6 @@ class Question(NamedTuple):
     name: str
     gamble: Array
     given: set[Any] | None
-
-
-class Line(NamedTuple):
-    """What a row states besides its payoffs. `place` names its `given` cell, if that is filled in."""
-
-    name: str
-    lower: Numbers | None
-    upper: Numbers | None
-    given: tuple[int, ...] | None
-    place: str
-
-    @property
-    def is_question(self) -> bool:
-        return self.lower is None and self.upper is None
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,49 +38,74 @@ class Table:
     """
 
     model: LowerPrevision
-    _lines: list[Line] = field(repr=False)
-    _gambles: Numbers = field(repr=False)
+    _lines: Lines = field(repr=False)
 
     @property
     def names(self) -> list[str]:
         """The name of every row, assessment or question. A row without one is called after its number."""
-        return [line.name for line in self._lines]
+        return [name or f"row {number}" for name, number in zip(self._lines.names, self._lines.numbers, strict=True)]
 
     @cached_property
     def questions(self) -> list[Question]:
         """The rows without a bound."""
-        space, exact = self.model.space, self.model.exact
-        gambles = present(self._payoffs, exact)
-        return [
-            Question(line.name, gamble, None if line.given is None else {space[j] for j in line.given})
-            for line, gamble in zip(self._lines, gambles, strict=True)
-            if line.is_question
-        ]
-
-    @property
-    def _payoffs(self) -> Array:
-        return self._gambles.exact if self.model.exact else self._gambles.floats
+        lines, asked = self._lines, self._lines.is_question
+        gambles, names = present(self._payoffs(asked), self.model.exact), compress(self.names, asked)
+        events = (set(compress(self.model.space, lines.events[n])) if n else None for n in lines.given[asked])
+        return list(map(Question, names, gambles, events))
 
     def answers(self, extension: Extension = "natural") -> Bounds:
         """The lower and the upper prevision of every row, given its event, as two arrays in the order of `names`."""
         self.model._raise_loss()
-        groups: dict[tuple[int, ...] | None, list[int]] = {}
-        for n, line in enumerate(self._lines):
-            groups.setdefault(line.given, []).append(n)
-        lower, upper = zeros((2, len(self._lines)), self.model.exact)
+        groups: dict[int, list[int]] = {}
+        for n in np.unique(self._first).tolist():
+            groups.setdefault(self._lines.given[n], []).append(n)
+        lower, upper = zeros((2, len(self._first)), self.model.exact)
         for given, members in track(groups.items(), len(groups), "Answering"):
-            model = self.model if given is None else self._updated(given, members, extension)
-            lower[members], upper[members] = model.bounds(self._payoffs[members])
-        return Bounds(lower, upper)
+            model = self._updated(given, members, extension) if given else self._thinned
+            lower[members], upper[members] = model.bounds(self._payoffs(members))
+        return Bounds(lower[self._first], upper[self._first])
 
-    def _updated(self, given: tuple[int, ...], members: list[int], extension: Extension) -> Any:
-        event = np.isin(np.arange(self.model.space.size), given)
+    def _updated(self, given: int, members: list[int], extension: Extension) -> BeliefModel:
+        lines = self._lines
         try:
-            return self.model.given(event, extension)
+            return self._thinned.given(lines.events[given], extension)
         except ZeroProbabilityError:
-            for line in (self._lines[n] for n in members if self._lines[n].is_question):
+            for n in compress(members, lines.is_question[members]):
                 raise ZeroProbabilityError(
-                    f"{line.place}: this event has upper probability zero, so regular extension leaves nothing. "
-                    "Use the natural extension, or remove the question."
+                    f"{lines.heading.place(lines.numbers[n], lines.reserved['given'])}: this event has upper "
+                    "probability zero, so regular extension leaves nothing. Use the natural extension, or remove the "
+                    "question."
                 ) from None
-            return self.model.given(event)  # An assessment keeps its meaning on an event that is ruled out.
+            return self._thinned.given(lines.events[given])  # An assessment keeps its meaning on such an event.
+
+    def _payoffs(self, which: Any) -> Array:
+        values = self._lines.values
+        return np.asarray((values.exact if self.model.exact else values.floats)[self._lines.codes[which]])
+
+    @cached_property
+    def _first(self) -> Array:
+        """For each line, the first that states the same. Only those are worked out."""
+        lines, seen = self._lines, dict[bytes, int]()
+        codes = np.column_stack([lines.codes, lines.bound_codes, lines.given.astype(lines.codes.dtype)])
+        return np.array([seen.setdefault(line.tobytes(), n) for n, line in enumerate(codes)], np.intp)
+
+    @cached_property
+    def _first_rows(self) -> Array:
+        """The same for the rows of the model."""
+        stated = self._lines.bound_codes > 0
+        return np.asarray(stated.cumsum().reshape(-1, 2)[self._first][stated] - 1)
+
+    @cached_property
+    def _thinned(self) -> BeliefModel:
+        return thinned(self.model, np.unique(self._first_rows), len(np.unique(self._first)))
+
+    @cached_property
+    def _loose(self) -> Array:
+        """For each row of the model, whether the others tighten its bound."""
+        model, rows, distinct = self._thinned, self.model._rows, np.unique(self._first_rows)
+        if model is self.model:
+            found = [i for i, _ in loose_rows(model, rows)]
+        else:  # Each pmf found is tried on all rows given, so they come in parts.
+            parts = (distinct[at] for at in slices(len(distinct), 2048, "Checking"))
+            found = [part[i] for part in parts for i, _ in loose_rows(model, rows[part])]
+        return np.isin(self._first_rows, found)

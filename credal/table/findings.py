@@ -1,11 +1,11 @@
 """What the command finds out about a table, for people and for programs."""
 
 from fractions import Fraction
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from credal.core.coherence import loose_rows
 from credal.core.model import Extension
 from credal.core.numbers import TOLERANCE, show
 from credal.core.report import Report, Reported, label_text, listing
@@ -26,13 +26,6 @@ class Findings(Reported):
     def answers(self) -> Bounds:
         return self.table.answers(self.extension)
 
-    @cached_property
-    def _loose(self) -> list[tuple[int, int]]:
-        """The line of each loose bound, and its side: 0 for lower and 1 for upper."""
-        model, lines = self.table.model, enumerate(self.table._lines)
-        stated = [(n, side) for n, line in lines for side in (0, 1) if (line.lower, line.upper)[side] is not None]
-        return sorted(stated[i] for i, _ in loose_rows(model, model._rows))
-
     def as_json(self) -> dict[str, Any]:
         model = self.table.model
         number = str if model.exact else float
@@ -40,7 +33,7 @@ class Findings(Reported):
             "outcomes": [label if isinstance(label, str | int) else label_text(label) for label in model.space],
             "avoids_sure_loss": bool(model.avoids_sure_loss()),
             "avoids_partial_loss": bool(self.verdict),
-            "coherent": bool(self.verdict) and not self._loose,
+            "coherent": bool(self.verdict) and not self.table._loose.any(),
         }
         if not self.verdict:
             return found | {"stakes": list(map(number, self.verdict.witness.stakes))}
@@ -53,7 +46,7 @@ class Findings(Reported):
         if not self.verdict:
             report += [self.verdict.reason.capitalize(), "", *self.verdict.witness._report()]
             return [*report, *self._slight_loss()]
-        count = len(self._loose)
+        count = self.table._loose.sum()
         tightened = f"{count:,} bounds follow" if count > 1 else "1 bound follows"
         report.append(
             f"The assessments avoid sure loss but are not coherent: {tightened} more tightly from the others."
@@ -79,24 +72,23 @@ class Findings(Reported):
             return []
         return ["If so small a loss comes from rounding, write fractions such as 1/3, or put ~ before these bounds."]
 
-    def _answered(self, title: str, questions: bool) -> list[list[str]]:
-        rows = zip(self.table._lines, *self.answers, strict=True)
-        chosen = (row for row in rows if row[0].is_question == questions)
-        return [[title, "lower", "upper"], *([label_text(line.name), _text(a), _text(b)] for line, a, b in chosen)]
+    def _answered(self, title: str, questions: bool) -> list[tuple[str, ...]]:
+        rows = zip(self.table.names, *(side.tolist() for side in self.answers), strict=True)
+        chosen = compress(rows, self.table._lines.is_question == questions)
+        return [(title, "lower", "upper"), *((label_text(name), _text(a), _text(b)) for name, a, b in chosen)]
 
-    def _tightened(self) -> list[list[str]]:
-        natural = self.answers if self.extension == "natural" or not self._loose else self.table.answers()
-        rows = [["Tightened", "bound", "from", "to"]]
-        for n, side in self._loose:
-            line, value = self.table._lines[n], natural[side][n]
-            bound = (line.lower, line.upper)[side]
-            assert bound is not None
-            stated = bound.exact[0]
+    def _tightened(self) -> list[tuple[str, ...]]:
+        table, names, loose = self.table, self.table.names, self.table._loose
+        natural = self.answers if self.extension == "natural" or not loose.any() else table.answers()
+        lines, sides = (index[loose].tolist() for index in np.nonzero(table._lines.bound_codes))
+        rows: list[tuple[str, ...]] = [("Tightened", "bound", "from", "to")]
+        for n, side, bound in zip(lines, sides, table.model._rows.bounds[loose].exact, strict=True):
+            stated, value = -bound if side else bound, natural[side][n]
             # Six digits could make a small correction look like none.
             digits = 15 if _text(value) == _text(float(stated)) else 6
-            rows.append([label_text(line.name), Bounds._fields[side], show(stated), _text(value, digits)])
+            rows.append((label_text(names[n]), Bounds._fields[side], show(stated), _text(value, digits)))
         return rows
 
 
 def _text(number: float | Fraction, digits: int = 6) -> str:
-    return str(number) if isinstance(number, Fraction) else f"{number + 0.0:.{digits}g}"
+    return f"{number + 0.0:.{digits}g}" if isinstance(number, float) else str(number)

@@ -1,13 +1,15 @@
 """A sheet as rows of text, and how errors point into it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
 from string import ascii_uppercase
 
 from credal.core.report import label_text
 from credal.errors import CredalError, TooLargeError
+from credal.solvers.progress import track
 
 RESERVED = frozenset({"name", "lower", "upper", "given"})
 WORD = re.compile(r"[^\W\d_]{2}")
@@ -18,20 +20,20 @@ MOST_BYTES = 2**27
 MOST_CELLS = 2 * 10**7
 MOST_ROWS = 2**20
 
-Row = tuple[int, list[str]]
+Cells = Sequence[str]
+Row = tuple[int, Cells]
 """The number of a row in a spreadsheet, and its cells."""
 
 
 @dataclass(frozen=True)
 class Grid:
-    """The header of a sheet, and the rows below it that are not blank, with their numbers in a spreadsheet."""
+    """The header of a sheet, and the rows below it that are not blank, by their numbers in a spreadsheet."""
 
     source: str
     delimiter: str
     header_number: int
-    header: list[str]
-    numbers: list[int]
-    rows: list[list[str]]
+    header: Cells
+    rows: dict[int, Cells]
 
     def place(self, number: int, column: int) -> str:
         """A cell, as errors name it."""
@@ -47,7 +49,7 @@ def _letters(column: int) -> str:
     return (_letters(column // 26 - 1) if column >= 26 else "") + ascii_uppercase[column % 26]
 
 
-def header_score(cells: list[str]) -> int:
+def header_score(cells: Cells) -> int:
     """How many reserved words a row holds, or zero if it lacks a bound column."""
     words = RESERVED.intersection(cell.strip().casefold() for cell in cells)
     return len(words) if words & {"lower", "upper"} else 0
@@ -69,15 +71,15 @@ def find_header(rows: Iterator[Row]) -> tuple[Row, Iterator[Row]] | None:
 
 
 def collect(source: str, delimiter: str, header: Row, body: Iterable[Row]) -> Grid:
-    """A grid of the rows that are not blank."""
-    grid = Grid(source, delimiter, *header, [], [])
-    for number, cells in body:
+    """A grid of the rows that are not blank, each at least as long as the header."""
+    rows: dict[int, Cells] = {}
+    width, shared = len(header[1]), lru_cache(2**16)(str)  # Equal cells share their memory.
+    for number, cells in track(body, None, "Reading"):
         require_size(source, number, MOST_ROWS, "rows")
         if any(map(str.strip, cells)):
-            grid.numbers.append(number)
-            grid.rows.append(cells)
-            require_size(source, len(grid.rows) * len(grid.header), MOST_CELLS, "cells")
-    return grid
+            rows[number] = tuple(map(shared, cells)) + ("",) * (width - len(cells))
+            require_size(source, len(rows) * width, MOST_CELLS, "cells")
+    return Grid(source, delimiter, *header, rows)
 
 
 def no_header(source: str) -> CredalError:

@@ -85,6 +85,12 @@ def _unwritable(label: Any) -> CredalError:
     )
 
 
+def read_name(cell: str) -> str | None:
+    """The name that a cell stands for, if it is filled in."""
+    label = read_label(cell)
+    return (label if isinstance(label, str) else cell.strip()) if cell.strip() else None
+
+
 def read_label(cell: str) -> Any:
     """The label that a cell stands for. No code is run."""
     text = cell.strip()

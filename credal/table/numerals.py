@@ -5,9 +5,10 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Context, Decimal
 from fractions import Fraction
+from typing import Literal
 
 from credal.core.numbers import TOLERANCE
-from credal.core.reading import LONGEST, as_number, read, read_float
+from credal.core.reading import LONGEST, as_number, meaning, read
 from credal.errors import CredalError, TooLargeError
 from credal.solvers.caching import cached_property
 
@@ -29,21 +30,21 @@ _MONEY = re.compile(r"([+-]?)([$£€¥₹₩]) ?(.*)|(.*?) ?([$£€¥₹₩])"
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}\N{FRACTION SLASH}", "--'/")
 _WIDE = re.compile("[\xa0\u2009\u202f\uff01-\uff5e]")
 _VULGAR = re.compile(" ?([¼-¾⅐-⅞])")
-_TYPED = re.compile(r"(?=\d{15,16}$)\d*(0{9}|9{9})\d*|\d*(0{9}1|9{10})")
+_TYPED = re.compile(r"(?=\d{15,16}$)\d*(0{9}|9{9})\d*|\d*+(?:(?<=0{9}1)|(?<=9{10}))")
 """The digits of a short decimal that a person has nudged, as in 0.500000000000001 or 0.9999999999999999."""
 _WIDE_ENOUGH = Context(prec=40)
 
 
-def is_printed_float(text: str) -> bool:
-    """Whether a decimal is what programs print for a computed float, such as 0.333333333333333."""
-    match = _DECIMAL.fullmatch(text)
-    return bool(match and match[2] and _shows_float(text, (match[1] + match[2]).strip("0")))
-
-
-def _shows_float(text: str, digits: str) -> bool:
-    if not 15 <= len(digits) <= 19 or _TYPED.fullmatch(digits):
-        return False
-    return f"{abs(float(text)):.{len(digits) - 1}e}".replace(".", "").startswith(digits)
+def _decimal_kind(text: str) -> Literal["short", "float", "long", None]:
+    """Whether a bare decimal has up to 12 digits, or is what programs print for a computed float: 0.333333333333333."""
+    if not (match := _DECIMAL.fullmatch(text)):
+        return None
+    digits = (match[1] + (match[2] or "")).strip("0")
+    if len(digits) <= 12:
+        return "short"
+    may_be_float = match[2] and 15 <= len(digits) <= 19 and not _TYPED.fullmatch(digits)
+    is_float = may_be_float and f"{abs(float(text)):.{len(digits) - 1}e}".replace(".", "").startswith(digits)
+    return "float" if is_float else "long"
 
 
 class Numerals:
@@ -58,14 +59,15 @@ class Numerals:
 
     def payoff(self, cell: str) -> tuple[float | Fraction, float]:
         """As `number`, but a float where that stands for the same, which keeps large tables fast."""
-        if (match := _DECIMAL.fullmatch(cell)) and not _DOUBTFUL.fullmatch(cell):
-            digits = (match[1] + (match[2] or "")).strip("0")
-            if len(digits) <= 12 or (not self._strict and match[2] and _shows_float(cell, digits)):
-                return float(cell), 0.0
+        kind = _decimal_kind(cell)
+        if (kind == "short" and not _DOUBTFUL.fullmatch(cell)) or (kind == "float" and not self._strict):
+            return float(cell), 0.0
         return self.number(cell)
 
     def number(self, cell: str) -> tuple[Fraction, float]:
         """The value as written, and the relative rounding error that it is taken to carry."""
+        if (kind := _decimal_kind(cell)) and not _DOUBTFUL.fullmatch(cell):
+            return Fraction(*Decimal(cell).as_integer_ratio()), TOLERANCE * (kind == "float" and not self._strict)
         if len(cell) > LONGEST:
             raise CredalError(f"the cell has more than {LONGEST:,} characters.")
         if marked := _ROUNDED.fullmatch(cell.strip()):
@@ -82,7 +84,7 @@ class Numerals:
             return (int(mixed[2]) + _exactly(mixed[3])) * (-factor if mixed[1] == "-" else factor), 0.0
         text = self._with_point(text)
         value = _exactly(text)
-        tolerance = TOLERANCE if not self._strict and is_printed_float(text) else 0.0
+        tolerance = TOLERANCE * (_decimal_kind(text) == "float" and not self._strict)
         return value if factor == 1 else value * factor, tolerance
 
     def _with_point(self, text: str) -> str:
@@ -145,17 +147,19 @@ def _exactly(text: str) -> Fraction:
 
 def spell(number: float | Fraction) -> str:
     """Text that reads back as this very number, and as a printed float only if the number is a rounded float."""
-    value, rounded = read_float(number) if isinstance(number, float) else (number, False)
+    value, rounded = meaning(number) if isinstance(number, float) else (number, False)
+    if isinstance(value, str):
+        if rounded or (number and "e" not in value):
+            return value if rounded else value.removesuffix(".0")
+        value = read(number)
     top, bottom = value.as_integer_ratio()
-    if rounded and Decimal(text := repr(number)).as_integer_ratio() == (top, bottom):
-        return text
     if top.bit_length() + bottom.bit_length() > 3.3 * (LONGEST - 40):
         raise TooLargeError(f"a number of the model has more than {LONGEST:,} digits, which a table cannot hold.")
     if bottom == 1 and abs(top) < 10**21:
         return str(top)
     decimal = _WIDE_ENOUGH.divide(top, bottom).normalize(_WIDE_ENOUGH)
     text = f"{decimal:f}" if -7 < decimal.adjusted() < 21 else f"{decimal:e}"
-    return text if decimal == value and not is_printed_float(text) else str(value)
+    return text if decimal == value and _decimal_kind(text) != "float" else str(value)
 
 
 def mark_rounded(text: str, tolerance: float) -> str:

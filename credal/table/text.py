@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from credal.errors import CredalError
-from credal.table.grid import Grid, collect, find_header, header_score, no_header
+from credal.table.grid import Cells, Grid, collect, find_header, header_score, no_header
 
 DELIMITERS = ",;\t"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
@@ -47,10 +47,10 @@ def read_text(text: str, source: str) -> Grid:
 
 def _check_shape(grid: Grid) -> None:
     """Refuse the two slips that would move numbers to other cells, or hide them."""
-    width = len(grid.header)
+    width, rows = len(grid.header), grid.rows.values()
     # Blank cells at the end of every row are harmless, unless a comma inside a number could have put them there.
-    all_padded = len(set(map(len, grid.rows))) == 1 and (grid.delimiter != "," or any(map(_is_unsplit, grid.rows)))
-    for number, cells in zip(grid.numbers, grid.rows, strict=True):
+    all_padded = len(set(map(len, rows))) == 1 and (grid.delimiter != "," or any(map(_is_unsplit, rows)))
+    for number, cells in grid.rows.items():
         if len(cells) > width and not all_padded and not cells[0].startswith("#"):
             raise grid.error(
                 number,
@@ -64,7 +64,7 @@ def _check_shape(grid: Grid) -> None:
                     raise grid.error(number, column, "a double quote opens here, and is not closed in this row.")
 
 
-def _is_unsplit(cells: list[str]) -> bool:
+def _is_unsplit(cells: Cells) -> bool:
     """Whether a row shows a decimal point, and no cell that could be the last digits of a thousand."""
     return any(re.search(r"\d\.\d", cell) for cell in cells) and not any(re.match(r"\d{3}\b", cell) for cell in cells)
 

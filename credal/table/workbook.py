@@ -11,11 +11,13 @@ from credal.core.numbers import TOLERANCE
 from credal.core.reading import LARGEST, read_float
 from credal.core.report import label_text, listing
 from credal.errors import CredalError
+from credal.solvers.progress import track
 from credal.table.grid import MOST_BYTES, MOST_CELLS, WORD, Grid, Row, collect, find_header, no_header, require_size
 from credal.table.numerals import UNCOMPUTED, mark_rounded, spell, unmistakable
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 """How the files of spreadsheet programs begin, also those that cannot be read."""
+_LEAST_MARKUP = len('<c r="A1" t="n"><v></v></c>')
 _SHORT_NUMBER = re.compile(r"-?(?=.{1,13}$)\d+(\.\d+)?")
 
 
@@ -41,12 +43,10 @@ def read_workbook(data: bytes, source: str, sheet: str | None) -> Grid:
 
 
 def _load(data: bytes, source: str, values: bool) -> Any:
-    from zipfile import ZipFile
-
     from openpyxl import load_workbook
 
     try:
-        require_size(source, sum(part.file_size for part in ZipFile(io.BytesIO(data)).infolist()), MOST_BYTES, "bytes")
+        _require_unpackable(data, source)
         with warnings.catch_warnings(action="ignore"):  # They are about styles and other parts that are not read.
             return load_workbook(io.BytesIO(data), data_only=values, keep_links=False)
     except CredalError:
@@ -55,6 +55,12 @@ def _load(data: bytes, source: str, values: bool) -> Any:
         raise CredalError(
             f"{source}: this is not an .xlsx workbook, or it is damaged or locked. Save it as .xlsx or 'CSV UTF-8'."
         ) from error
+
+
+def _require_unpackable(data: bytes, source: str) -> None:
+    from zipfile import ZipFile
+
+    require_size(source, sum(part.file_size for part in ZipFile(io.BytesIO(data)).infolist()), MOST_BYTES, "bytes")
 
 
 def _rows(page: Any, values: Any, source: str) -> Iterator[Row]:
@@ -89,10 +95,15 @@ def write_workbook(rows: Iterable[list[str]], source: str) -> bytes:
     """A workbook of one sheet. Numbers that a spreadsheet could not hold exactly are stored as text."""
     from openpyxl import Workbook
 
-    book, buffer = Workbook(), io.BytesIO()
+    book, buffer, checked, size = Workbook(), io.BytesIO(), [], 0
     for number, cells in enumerate(rows, 1):
         if len(cells) > 2**14 or max(map(len, cells)) >= 2**15:
             raise CredalError(f"{source}: row {number} does not fit in a workbook. Save the table as .csv.")
-        book.active.append([float(cell) if _SHORT_NUMBER.fullmatch(cell) else cell or None for cell in cells])
+        size += sum(len(cell) + _LEAST_MARKUP for cell in cells if cell)
+        require_size(source, size, MOST_BYTES, "bytes")
+        checked.append(cells)
+    for cells in track(checked, len(checked), "Writing"):
+        book.active.append({j: float(c) if _SHORT_NUMBER.fullmatch(c) else c for j, c in enumerate(cells, 1) if c})
     book.save(buffer)
+    _require_unpackable(buffer.getvalue(), source)
     return buffer.getvalue()

@@ -3,15 +3,17 @@
 import os
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
+from credal.core.binding import negate_upper
 from credal.core.model import BeliefModel
 from credal.core.report import label_text
 from credal.core.rows import Rows
 from credal.errors import CredalError
-from credal.solvers.progress import track
+from credal.solvers.progress import slices
 from credal.table.grid import MOST_BYTES, MOST_CELLS, MOST_ROWS, require_size
 from credal.table.labels import label_cells, name_cell
 from credal.table.numerals import mark_rounded, spell, unmistakable
@@ -54,18 +56,22 @@ def write_table(model: BeliefModel, path: str | os.PathLike[str]) -> None:
 
 def _cells(rows: Rows, labels: list[str], source: str, points_are_clear: bool) -> Iterator[list[str]]:
     """The header and the rows. A lower bound shares its row with an upper bound on the same gamble that follows it."""
-    require_size(source, len(rows) // 2 * (len(labels) + 4), MOST_CELLS, "cells")
     header = ["name", *labels, "lower", "upper", "given"]
-    waiting, count = header, 0
+
+    def require_room(lines: int, size: int) -> None:
+        require_size(source, lines + 1, MOST_ROWS, "rows")
+        require_size(source, lines * len(header), MOST_CELLS, "cells")
+        require_size(source, size, MOST_BYTES, "bytes")
+
+    require_room(len(rows) - int(np.sum(rows.flipped[1:] > rows.flipped[:-1])), 0)
+    waiting, count, size = header, 0, 0
     for cells in _single_rows(rows, labels, points_are_clear):
         if waiting[-3] and not waiting[-2] and not cells[-3] and (waiting[:-3], waiting[-1]) == (cells[:-3], cells[-1]):
             waiting[-2] = cells[-2]
         else:
-            count += 1
-            require_size(source, count + 1, MOST_ROWS, "rows")
-            require_size(source, count * len(header), MOST_CELLS, "cells")
             yield waiting
-            waiting = cells
+            waiting, count, size = cells, count + 1, size + len(",".join(waiting))
+            require_room(count, size)
     yield waiting
 
 
@@ -74,17 +80,12 @@ def _single_rows(rows: Rows, labels: list[str], points_are_clear: bool) -> Itera
     def text(number: float) -> str:
         return spell(number) if points_are_clear else unmistakable(spell(number))
 
-    blanks = [np.where(event, "0", "").tolist() for event in rows.events]
-    events = ["", *("|".join(labels[j] for j in np.flatnonzero(event)) for event in rows.events[1:])]
-    stated, bounds = rows.payoffs.stated, rows.bounds.stated
-    for i in track(range(len(rows)), len(rows), "Writing"):
-        at, flipped = slice(rows.starts[i], rows.starts[i + 1]), rows.flipped[i]
-        numbers = [*stated[at], bounds[i]]
-        *payoffs, bound = (text(-x if flipped else x) for x in numbers)
-        if tolerance := rows.tolerance and rows.tolerance_of(i):
-            bound = mark_rounded(bound, tolerance)
-        cells = blanks[rows.given[i]].copy()
-        for j, payoff in zip(rows.outcomes[at].tolist(), payoffs, strict=True):
-            cells[j] = payoff
-        name = "" if rows.names[i] is None else name_cell(rows.names[i])
-        yield [name, *cells, *(("", bound) if flipped else (bound, "")), events[rows.given[i]]]
+    events = ["", *("|".join(compress(labels, event)) for event in rows.events[1:])]
+    for at in slices(len(rows), 1 + 2**14 // rows.width, "Writing"):
+        part = negate_upper(rows[at])
+        payoffs = np.where(part.events[part.given], "0", "").astype(object)
+        payoffs[part.lines, part.outcomes] = list(map(text, part.payoffs.stated))
+        for i, (cells, bound) in enumerate(zip(payoffs.tolist(), map(text, part.bounds.stated), strict=True)):
+            bound = mark_rounded(bound, float(part.tolerances[i])) if part.tolerances[i] else bound
+            name = "" if part.names[i] is None else name_cell(part.names[i])
+            yield [name, *cells, *(("", bound) if part.flipped[i] else (bound, "")), events[part.given[i]]]

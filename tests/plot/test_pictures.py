@@ -78,6 +78,21 @@ def test_the_cone_holds_the_gambles_of_non_negative_lower_prevision(ax, pmfs):
     assert (shaded.contains_points(gambles) == (model.lower(gambles) >= 0)).all()
 
 
+def test_a_gamble_is_marked_by_all_models(ax):
+    models = [cr.Vacuous(2), cr.Precise(2, [0.5, 0.5])]
+    marks = plot.cone(models, {"all": [1, 1], "some": [2, -1], "none": [1, -2]}, ax=ax).lines[2:5]
+    assert [mark.get_marker() for mark in marks] == ["o", "o", "x"]
+    assert [mark.get_fillstyle() for mark in marks[:2]] == ["full", "none"]
+
+
+def test_bars_and_steps_too_fine_to_see_are_merged(ax, monkeypatch):
+    for module in ("bars", "bands"):
+        monkeypatch.setattr(f"credal.plot.{module}.MOST_BARS", 2)
+    model = cr.Precise(4, [0.1, 0.2, 0.4, 0.3])
+    assert plot.intervals(model, ax=ax).lines[0].get_xdata()[[0, 1, 3, 4]] == pytest.approx([0.1, 0.2, 0.3, 0.4])
+    assert plot.pbox(model, ax=ax).lines[-1].get_xydata()[1:-1] == pytest.approx(np.array([[0, 0.1], [3, 1]]))
+
+
 @given(st.lists(st.tuples(*[st.integers(0, 6)] * 3).filter(any), min_size=1, max_size=8))
 def test_the_outline_of_a_polytope_has_its_vertices_in_order(weights):
     model = cr.CredalSet(3, np.array(weights) / np.sum(weights, axis=1, keepdims=True))

@@ -6,6 +6,7 @@ import io
 import re
 from fractions import Fraction as F
 
+import numpy as np
 import pytest
 
 import credal as cr
@@ -257,6 +258,38 @@ def test_regular_extension_refuses_only_questions_on_an_impossible_event():
         read(text + "0,1,,,,a|b").answers("regular")
 
 
-def test_a_table_past_the_limit_is_refused():
+def test_a_table_past_a_limit_is_refused(monkeypatch):
     with pytest.raises(cr.TooLargeError, match="cells"):
         read(",".join(map(str, range(100_000))) + ",lower\n" + "1\n" * 1000)
+    for limit, unit in (("grid.MOST_ROWS", "5 rows"), ("reader.MOST_BYTES", "5 bytes")):
+        monkeypatch.setattr(f"credal.table.{limit}", 5)
+        with pytest.raises(cr.TooLargeError, match=unit):
+            read(CLEAN)
+
+
+def long_table(seed):
+    """Bounds, often tight and often repeated, that lexicographic pmfs meet. Some events have probability zero."""
+    rng, lines = np.random.default_rng(seed), ["0,1,2,lower,upper,given"]
+    layers, masses = rng.integers(0, 2, (2, 3)), rng.integers(1, 4, (2, 3))
+    for n in range(240):
+        event, gamble = np.array([[0, 1, 2], [0, 1], [1, 2]][n % 3]), rng.integers(-3, 4, 3)
+        weights = masses[:, event] * (layers[:, event] == layers[:, event].min(axis=1, keepdims=True))
+        low, high = sorted(F(int(w @ gamble[event]), int(w.sum())) for w in weights)
+        bounds = [low - F(int(rng.integers(3)), 4), high + F(int(rng.integers(3)), 4)] if n % 7 else ["", ""]
+        lines.append(",".join(map(str, [*gamble, *bounds, "|".join(map(str, event))])))
+    return "\n".join(lines + lines[1:20])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_implied_rows_change_no_natural_extension(monkeypatch, seed):
+    monkeypatch.setattr("credal.table.thinning.LONG", 0)
+    table = read(long_table(seed))
+    model, lines, (lower, upper) = table.model, table._lines, table.answers()
+    assert len(table._thinned._rows) < len(model._rows) / 2
+    for n, event in enumerate(lines.events):
+        expected = model.given(event).bounds(lines.values.exact[lines.codes[lines.given == n]])
+        assert (lower[lines.given == n].tolist(), upper[lines.given == n].tolist()) == tuple(map(list, expected))
+    assert (table._loose == (model.corrected()._rows.bounds.exact > model._rows.bounds.exact)).all()
+    monkeypatch.setattr("credal.table.thinning.MOST_WORK", 100)
+    with pytest.raises(cr.TooLargeError, match="100 steps"):
+        read(long_table(seed)).answers()

@@ -30,7 +30,7 @@ AWKWARD = [
 
 def meaning(model):
     rows = model.to_lower_prevision()._rows
-    tolerances = [rows.tolerance_of(i) for i in range(len(rows))]
+    tolerances = rows.tolerances.tolist()
     parts = rows.gambles.exact, rows.bounds.exact, rows.events[rows.given], rows.flipped, rows.names
     return model.space, [part.tolist() for part in parts], tolerances
 
@@ -166,6 +166,26 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
         cr.write_table(cr.LowerPrevision(2), path)
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("limit", "most", "suffix"),
+    [("writer.MOST_ROWS", 3, ".csv"), ("writer.MOST_CELLS", 20, ".csv"), ("writer.MOST_BYTES", 50, ".tsv")]
+    + [("workbook.MOST_BYTES", most, ".xlsx") for most in (500, 10_000)],
+)
+def test_what_could_not_be_read_back_is_not_written(tmp_path, monkeypatch, limit, most, suffix):
+    monkeypatch.setattr(f"credal.table.{limit}", most)
+    with pytest.raises(cr.TooLargeError, match=f"limit of {most:,}"):
+        cr.write_table(cr.LowerPrevision(3, [Pr(j).between(0.1, 0.5) for j in range(3)]), tmp_path / f"model{suffix}")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_long_list_of_assessments_keeps_its_order_and_events(tmp_path, monkeypatch):
+    stated = [(2 * Pr(j % 3, given={j % 3, 3}) - Pr(3, given={j % 3, 3})).between(-j, j / 7) for j in range(9)]
+    dense = [E(2 * np.eye(4)[j % 3] - np.eye(4)[3], given={j % 3, 3}).between(-j, j / 7) for j in range(9)]
+    expected = meaning(cr.LowerPrevision(4, dense))
+    monkeypatch.setattr("credal.core.binding._AT_ONCE", 2)
+    assert meaning(reread(cr.LowerPrevision(4, iter(stated)), tmp_path / "model.csv")) == expected
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs links and permissions")

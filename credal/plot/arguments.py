@@ -1,0 +1,36 @@
+"""What pictures are given: one thing, a list of them, or a dict from names."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from credal.core.model import BeliefModel
+from credal.core.space import Space
+from credal.errors import CredalError
+from credal.plot.style import wrapped
+
+
+def named(things: Any, noun: str) -> tuple[list[Any], list[Any]]:
+    """The names for the legend, or None for a thing that needs none, and the things."""
+    listed = list(
+        things.values() if isinstance(things, Mapping) else things if isinstance(things, list | tuple) else [things]
+    )
+    if not listed:
+        raise CredalError(f"there is no {noun} to draw.")
+    if isinstance(things, Mapping):
+        return list(map(wrapped, things)), listed
+    return [f"{noun} {n + 1}" if len(listed) > 1 else None for n in range(len(listed))], listed
+
+
+def named_models(given: Any, size: int | None = None) -> tuple[Space, list[Any], list[BeliefModel]]:
+    """As `named`, after the common space, which must have `size` outcomes if that is given."""
+    names, models = named(given, "model")
+    for model in models:
+        if not isinstance(model, BeliefModel):
+            raise CredalError(f"draw a belief model, a list of them or a dict from names, not {type(model).__name__}.")
+        models[0].space.require_same(model.space)
+    if size not in (None, models[0].space.size):
+        raise CredalError(
+            f"this picture needs {size} outcomes, and the model has {models[0].space.size:,}. "
+            "Group outcomes with model.map, or use credal.plot.intervals."
+        )
+    return models[0].space, names, models
