@@ -132,7 +132,7 @@ class Shuffle(Uniform):
         self.source, self.target = counts, counts.categories.power(counts.draws) if counts.draws else Space([()])
 
     @cached_property
-    def members(self) -> Array:
+    def members(self) -> Array:  # type: ignore[override]
         self.target.require_listable()
         members = np.zeros(1, np.intp)
         for drawn in range(self.source.draws):

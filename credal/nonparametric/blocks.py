@@ -19,17 +19,16 @@ Sampler: TypeAlias = Callable[[int, np.random.Generator], Array]
 
 def blockwise(function: Callable[[slice], Array], count: int, length: int = BLOCK) -> Array:
     """The rows that a function gives for slices of ``range(count)``, which are the same on any number of cores."""
-    first = function(slice(0, min(length, count)))
     if count <= length:
-        return first
-    rows, rest = np.empty((count, *first.shape[1:]), first.dtype), list(slices(count, length))[1:]
-    rows[:length] = first
+        return function(slice(0, count))
+    none, blocks = function(slice(0, 0)), list(slices(count, length))  # This thread fills any caches first.
+    rows = np.empty((count, *none.shape[1:]), none.dtype)
 
     def fill(some: slice) -> None:
-        for at in rest[some]:
+        for at in blocks[some]:
             rows[at] = function(at)
 
-    run_blocks(fill, len(rest), 1e-7 * BLOCK)
+    run_blocks(fill, len(blocks), 1e-7 * BLOCK)
     return rows
 
 

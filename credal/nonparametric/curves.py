@@ -10,7 +10,6 @@ from credal.nonparametric.blocks import blockwise, sampled
 from credal.nonparametric.factors import Betas, Factors
 from credal.nonparametric.inputs import as_level
 from credal.nonparametric.lifetimes import Lifetimes, distinct, later, merged
-from credal.nonparametric.quadrature import interpolated
 from credal.solvers.arrays import Array
 from credal.solvers.caching import Cached, cached_property
 from credal.solvers.progress import slices
@@ -46,7 +45,7 @@ class Curve(Cached):
     def __init__(self, data: Lifetimes, cuts: Array, hazard: Callable[[Array], Array], rule: Rule) -> None:
         self._data, self._hazard, self._rule, self._leaf_rule = data, hazard, rule, rule
         self._cuts = cuts = distinct(np.append(-np.inf, cuts))
-        self._hazards = blockwise(lambda at: interpolated(hazard, cuts[at]), len(cuts))
+        self._hazards = blockwise(lambda at: hazard(cuts[at]), len(cuts), 8 * _BLOCK)
         self._deaths, self._censored = (later(times, cuts) for times in data)
 
     def _spans(self, cut: Any, stop: Array, hazard: Array, deaths: Array) -> Spans:
@@ -82,7 +81,7 @@ class Curve(Cached):
             return np.concatenate([self._at(t[at], quantity) for at in _blocks(len(t), _LONGEST_SORT)])
         order = np.argsort(t) if (t[1:] < t[:-1]).any() else slice(None)
         ordered = t[order]
-        values = blockwise(lambda at: quantity(*self._leaves(ordered[at])), len(t))
+        values = blockwise(lambda at: quantity(*self._leaves(ordered[at])), len(t), 4 * _BLOCK)
         values[order] = values.copy()
         return values
 

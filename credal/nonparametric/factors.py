@@ -160,15 +160,15 @@ class GammaTies(Factors):
 
 @dataclass
 class Compound(Factors):
-    """A factor for every span, times further factors for the spans of each mask."""
+    """A factor for every span, times further factors for the spans at some positions."""
 
     first: Factors
     others: list[tuple[Array, Factors]]
 
     def _combined(self, operation: np.ufunc, quantity: Callable[[Factors], Array]) -> Array:
         values = quantity(self.first)
-        for mask, factors in self.others:
-            if len(spans := np.flatnonzero(mask)):
+        for spans, factors in self.others:
+            if len(spans):
                 values[spans] = operation(values[spans], quantity(factors))
         return values
 

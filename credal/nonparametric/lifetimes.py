@@ -10,6 +10,7 @@ from credal.core.numbers import Numbers, as_array, show
 from credal.errors import CredalError
 from credal.nonparametric.blocks import BLOCK, blockwise
 from credal.solvers.arrays import Array
+from credal.solvers.progress import slices
 from credal.solvers.threads import run_blocks
 
 
@@ -33,7 +34,9 @@ class Lifetimes(NamedTuple):
         flags = _as_flags(censored, len(values))
         if is_pandas(times, "Series") and is_pandas(censored, "Series") and not times.index.equals(censored.index):
             raise CredalError("the times and censored have different indexes. Take both from the same rows.")
-        return Lifetimes(sort(np.compress(~flags, values)), sort(np.compress(flags, values)))
+        blocks = list(slices(max(len(values), 1), 2**21))
+        parts = ([values[at].compress(side[at]) for at in blocks] for side in (~flags, flags))
+        return Lifetimes(*map(sort, map(np.concatenate, parts)))
 
 
 def _column(values: Any, what: str) -> Array:

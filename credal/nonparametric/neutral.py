@@ -1,6 +1,7 @@
 """Priors on lifetimes that are neutral to the right, and stay so under right censoring."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -65,7 +66,7 @@ class NeutralPrior(Cached, ABC):
 
     @cached_property
     def _curve(self) -> Curve:
-        return Curve(self._data, self._cuts(), self._hazard, self._factors)
+        return Curve(self._data, self._cuts(), partial(interpolated, self._hazard), self._factors)
 
     def observe(self, times: Any, *, censored: Any = None) -> Self:
         """The posterior (Balan, 2004, theorem 4.8; Ferguson and Phadia, 1979).
@@ -198,7 +199,7 @@ class BetaStacy(NeutralPrior):
             # Times that the base cannot tell from zero are rounded to it, where the precision may have no value.
             return np.asarray(np.maximum(self._mass(np.maximum(t, _FAINT), hazard), _FAINT))
 
-        died = deaths > 0
+        died = np.flatnonzero(deaths > 0)
         at_deaths = Betas(self._mass(stop[died], high[died]) + survivors[died], deaths[died])
         return Compound(slivers(low, high, deaths + survivors, inside), [(died, at_deaths)])
 
@@ -227,10 +228,10 @@ class GammaProcess(NeutralPrior):
 
     def _factors(self, spans: Spans) -> Factors:
         deaths, rate = spans.deaths, self._precision + spans.survivors
-        single, several = deaths == 1, deaths > 1
         # Among very many survivors the jump at a tie is a gamma variable, to twelve digits of its mean and variance.
-        slight = several & (rate > 2000 * deaths)
-        tied, d, middle = several & ~slight, deaths[slight], rate[slight] + deaths[slight] / 2
+        several, crowded = deaths > 1, rate > 2000 * deaths
+        single, slight, tied = map(np.flatnonzero, (deaths == 1, several & crowded, several & ~crowded))
+        d, middle = deaths[slight], rate[slight] + deaths[slight] / 2
         excess = d * (d + 1) / (12 * middle**2)
         shape = (spans.stop_hazard - spans.start_hazard) / np.log1p(1 / self._precision)
         jumps = [

@@ -59,7 +59,7 @@ def slivers(start: Array, stop: Array, at_risk: Array, mass: Callable[[Array, Ar
         agree = np.all([np.abs(x - y) <= 1e-9 * y + 1e-15 / width for x, y in zip(*integrals, strict=False)], axis=0)
         done = agree & (width <= (1e-3 if rules is _SHORT else np.maximum(1, left - start[span])))
         found = np.broadcast_arrays(span, a, masses * weights[:, None] * (width / 2))
-        accepted.append([np.compress(done, part, axis=1).ravel() for part in found])
+        accepted.append([(part if done.all() else part[:, done]).ravel() for part in found])
         if done.all():
             return Slivers(len(start), *map(np.concatenate, zip(*accepted, strict=True)))
         span, left, width = span[~done], left[~done], width[~done]
