@@ -147,6 +147,11 @@ def entropies(rng, k):
     focal = list(dict.fromkeys(map(frozenset, rng.integers(0, 10_000, (10_000, 3)).tolist())))
     belief = cr.BeliefFunction(10_000, dict(zip(focal, rng.dirichlet(np.ones(len(focal))), strict=True)))
     yield Job("Upper entropy of a belief function, 10,000 outcomes", lambda: cr.upper_entropy(belief))
+    rows, pmfs = rng.normal(size=(300, 300)), rng.dirichlet(np.ones(300), 2)
+    stated = cr.LowerPrevision(300, [cr.E(rows) >= rows @ pmfs[0] - 0.001])
+    yield Job("Upper entropy of 300 dense rows, 300 outcomes", lambda: cr.upper_entropy(stated))
+    pool = cr.mixture([cr.ProbabilityIntervals(300, pmf / 2, 2 * pmf) for pmf in pmfs], [0.5, 0.5])
+    yield Job("Upper entropy of a mixture of intervals, 300 outcomes", lambda: cr.upper_entropy(pool))
 
 
 def jobs(rng, size):

@@ -2,10 +2,9 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from credal.errors import CredalError
 from credal.solvers.arrays import Array
 from credal.solvers.cone import Cone
 from credal.solvers.isolation import interruptible
-from credal.solvers.threads import NEVER, abandonment, run_blocks
+from credal.solvers.threads import NEVER, abandonment, awaited
 
 USUAL_ERROR, LARGEST_ERROR = 1e-7, 5e-7
 """The estimated errors of an objective value past which other settings are tried, and past which it is refused."""
@@ -26,7 +25,6 @@ _ATTEMPTS = [
     for manner in ({}, _CAREFUL, {"max_step_fraction": 0.7})
 ]
 """Settings to try in turn. Too tight a tolerance stalls, and too loose a one fails our own check."""
-Result = TypeVar("Result")
 _compiling = threading.Lock()  # cvxpy keeps global state while it compiles.
 
 
@@ -143,8 +141,9 @@ class ConicSet:
 
     def minimise(self, costs: Array) -> Solution | None:
         """Clarabel's solution, if it finds an accurate one. No state is shared, so threads may call it at once."""
-        solve = partial(interruptible, self._solve) if self.matrix.nnz >= ISOLATED_FROM else self._solve
-        return in_background(partial(solve, costs), self.matrix.nnz)
+        if self.matrix.nnz >= ISOLATED_FROM:
+            return interruptible(self._solve, costs)
+        return awaited(lambda: self._solve(costs), float(self.matrix.nnz >= LONG_FROM))
 
     def _solve(self, costs: Array) -> Solution | None:
         import clarabel
@@ -174,15 +173,6 @@ class ConicSet:
         point, slacks, prices = np.array(solution.x), np.array(solution.s), np.array(solution.z)
         primal, dual = self.matrix @ point + slacks - self.constants, prices @ self.matrix + costs
         return float(abs(costs @ point + self.constants @ prices) + abs(prices) @ abs(primal) + abs(point) @ abs(dual))
-
-
-def in_background(job: Callable[[], Result], coefficients: int) -> Result:
-    """Leave a job on many coefficients to another thread, so that this one hears Ctrl-C."""
-    if coefficients < LONG_FROM:
-        return job()
-    found: list[Result] = []
-    run_blocks(lambda _: found.append(job()), 1, 1.0)
-    return found[0]
 
 
 def inaccurate() -> CredalError:

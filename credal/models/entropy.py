@@ -130,8 +130,10 @@ def _greatest(model: BeliefModel) -> float:
         from scipy.sparse import eye_array
 
         return maximum.in_cones(model._set, eye_array(model._set.matrix.shape[1], format="csr")[model._masses])[0]
-    large = model.space.size > MOST_OUTCOMES_BY_PREVISIONS and model._rational
-    return maximum.in_polytope(model) if large else maximum.by_previsions(model)
+    if model.space.size <= MOST_OUTCOMES_BY_PREVISIONS or not model._rational:
+        return maximum.by_previsions(model)
+    rows = model._stated_rows()
+    return maximum.in_polytope(model) if rows is None else maximum.under_rows(model, rows)
 
 
 def _without_twins(model: BeliefModel) -> BeliefModel:

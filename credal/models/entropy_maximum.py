@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from credal.core.losses import sure_loss
 from credal.core.model import BeliefModel
-from credal.core.numbers import TOLERANCE
+from credal.core.numbers import TOLERANCE, Numbers
 from credal.core.rows import Rows
 from credal.errors import CredalError, TooLargeError
+from credal.models.choquet import singleton_rows
 from credal.models.convex_barrier import interior_of
-from credal.models.convex_cones import ConicSet, in_background
+from credal.models.convex_cones import ConicSet
 from credal.solvers.arrays import Array
+from credal.solvers.cone import Cone
 from credal.solvers.progress import track
-from credal.solvers.threads import abandonment, run_in_cache
+from credal.solvers.threads import abandonment, awaited, run_in_cache
 
 Expansion = tuple[Array, Array, Array, Array]
 """The slopes along the points, the curvature in each outcome, the entropy reached, and the most that it falls short."""
@@ -135,7 +138,7 @@ def _of_mixture(points: Array, weights: Array) -> Expansion:
 
 
 def _of_stakes(gains: Array, stakes: Array) -> Expansion:
-    """The dual, ``sum(exp(stakes @ gains))``. Where it is least, its terms are a multiple of the pmf (Jaynes, 1957)."""
+    """The dual, ``log(sum(exp(stakes @ gains)))``. At its least, the terms are a multiple of the pmf sought."""
     scores = (stakes[:, None] @ gains)[:, 0]
     pmfs = np.exp(scores - scores.max(axis=1, keepdims=True))
     pmfs[pmfs < 1e-20] = 0  # No finite stakes give a mass of zero.
@@ -174,44 +177,67 @@ def _interior_point(
     return values, found
 
 
-@np.errstate(all="ignore")
-def _under_rows(gains: Array) -> float:
-    """For a dense matrix of gains with no negative expectation. NaN if the dual does not settle."""
-    stakes = np.full((1, len(gains)), len(gains) ** -0.5)
-    return float(_interior_point(_of_stakes, gains[None], stakes, GAP / 100)[0][0])
+def _by_dual(cone: Cone) -> float:
+    """For dense rows on the pmf. NaN if the dual does not settle."""
+    gains, stakes = cone.entries - cone.offsets[:, None], np.full(cone.height, cone.height**-0.5)
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        return float(_interior_point(_of_stakes, gains[None], stakes[None], GAP / 100)[0][0])
+    return math.nan
 
 
-def in_cones(region: ConicSet, masses: Any) -> tuple[float, Array]:
-    """For the pmfs ``masses @ x`` of a conic set: the maximum, and the pmf that the prices name as attaining it."""
+def in_cones(region: ConicSet, masses: Any) -> tuple[float, Array, Array]:
+    """For the pmfs ``masses @ x`` of a conic set: the maximum, its x, and the pmf that the prices name for it."""
     count, width = masses.shape
     region, costs = region.with_entropy(masses), np.append(np.zeros(width), -np.ones(count))
     point, prices, _ = region.minimise(costs) or interior_of(region).minimise(costs)
     pmf = np.abs(prices[: len(region.constants)][2 - 3 * count :: 3])
-    return min(max(float(-costs @ point), 0.0), math.log(count)), pmf / pmf.sum()
+    return min(max(float(-costs @ point), 0.0), math.log(count)), point[:width], pmf / pmf.sum()
+
+
+def under_rows(model: BeliefModel, rows: Rows) -> float:
+    """For a model with these rows on the pmf."""
+    from scipy.sparse import eye_array
+
+    cone = rows.cone
+    if not cone.is_sparse and 0 < len(rows) <= most_unknowns(rows.width):
+        value = awaited(lambda: _by_dual(cone), 1e-9 * len(rows) ** 2 * rows.width)
+        if not math.isnan(value):
+            return value
+    with suppress(CredalError):
+        value, point, _ = in_cones(ConicSet.of_cone(cone, cone.ones), eye_array(rows.width))
+        if _allows(rows, point):
+            return value
+    return by_previsions(model)
 
 
 def in_polytope(model: BeliefModel) -> float:
-    """For a model with linear constraints."""
-    from scipy.sparse import csr_array, eye_array
+    """For a model with auxiliary variables."""
+    from scipy.sparse import csr_array
 
-    if (rows := model._stated_rows()) is not None:
-        cone = rows.cone
-        if not cone.is_sparse and 0 < len(rows) <= most_unknowns(rows.width):
-            value = in_background(lambda: _under_rows(cone.entries - cone.offsets[:, None]), cone.entries.size)
-            if not math.isnan(value):
-                return value
-        return in_cones(ConicSet.of_cone(cone, cone.ones), eye_array(rows.width))[0]
-    polytope = model._polytope()
-    forms = Rows.of_forms(polytope.variables, polytope.masses, 0.0)
-    masses = csr_array((forms.payoffs.floats, forms.outcomes, forms.starts), (len(forms), forms.width))
-    possible, surprises = np.diff(forms.starts) > 0, np.zeros(len(forms))
+    polytope, surprises = model._polytope(), np.zeros(model.space.size)
+    forms, possible = polytope.mass_rows, np.flatnonzero(list(map(len, polytope.masses)))
+    masses = csr_array((forms.payoffs.floats, forms.outcomes, forms.starts), (len(forms), forms.width))[possible]
     with suppress(CredalError):
-        value, pmf = in_cones(ConicSet.of_cone(polytope.rows.cone, masses.sum(axis=0)), masses[possible])
+        value, point, pmf = in_cones(ConicSet.of_cone(polytope.rows.cone, masses.sum(axis=0)), masses)
         # An update on a rare event has variables so large that a solver may miss them. Gibbs' inequality tells.
         surprises[possible] = -np.log(np.maximum(pmf, _TINY))
-        if abs(model._minimise(-surprises[None]).values[0] + value) <= 2 * GAP:
+        if -model._minimise(-surprises[None]).values[0] <= value + 2 * GAP and _allows(polytope.rows, point):
             return value
     return by_previsions(model)
+
+
+def _allows(rows: Rows, point: Array) -> bool:
+    """Whether the rows hold near a point. A convex solver is blind to a tiny mass, which may cap a large one."""
+    from scipy.sparse import csr_array
+
+    point, cone, sizes = np.maximum(point, 0) / point.sum(), rows.cone, csr_array(rows.cone.entries, copy=True)
+    # A miss is small only beside the gains, in which a payoff and its bound may have cancelled.
+    offsets = np.repeat(cone.offsets, np.diff(sizes.indptr))
+    sizes.data = np.abs(sizes.data - offsets) - np.abs(offsets)
+    if (cone.slacks(point)[0] >= -1e-6 * (sizes @ point + np.abs(cone.offsets))).all():
+        return True
+    nearly = singleton_rows(Numbers(np.maximum(point * (1 - GAP / 10) - 1e-9, 0).round(12)))
+    return not sure_loss(Rows.concatenate(rows.width, [rows, nearly]))
 
 
 def by_previsions(model: BeliefModel) -> float:

@@ -93,11 +93,11 @@ def by_event(space: Space, values: Any, noun: str) -> tuple[Array, Array, Number
     find = {label: space.index(label) for label in set(labels)}.__getitem__ if len(kinds) == 1 else space.index
     outcomes = np.fromiter(map(find, labels), np.intp, len(labels))
     starts = np.cumsum([0, *map(len, events)])
-    numbers = Numbers.of(list(values.values()), lambda at: f"the {noun} of {_event_text(events, at)}")
+
+    def name(at: tuple[int, ...]) -> str:
+        return f"the {noun} of {label_text(frozenset(events[at[0]])) if at else 'some event'}"
+
+    numbers = Numbers.of(list(values.values()), name)
     if numbers.shape != (len(events),):
         raise CredalError(f"each event needs one number as its {noun}.")
-    return starts, outcomes, in_unit_interval(numbers, lambda at: f"the {noun} of {_event_text(events, at)}")
-
-
-def _event_text(events: list[Any], at: tuple[int, ...]) -> str:
-    return label_text(frozenset(events[at[0]])) if at else "some event"
+    return starts, outcomes, in_unit_interval(numbers, name)

@@ -74,6 +74,15 @@ def test_an_update_reaches_its_greatest_entropy_where_the_event_is_rare(rare):
         assert cr.upper_entropy(model) == pytest.approx(math.log(49), abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("cap", "factor"), [(cr.Pr(0) <= 1e-30, 1e27), (cr.Pr(set(range(1, 50))) >= 0.999999999999, 1e9)]
+)
+def test_a_mass_that_a_tiny_one_caps_stays_capped(cap, factor):
+    model = cr.LowerPrevision(50, [cap, cr.Pr(1) <= factor * cr.Pr(0)])
+    for same in (model, cr.mixture([model], [1])):
+        assert cr.upper_entropy(same) == pytest.approx(entropy([0.001] + [0.999 / 48] * 48), abs=1e-6)
+
+
 def test_entropy_on_a_disc_is_extreme_on_its_circle():
     centre, angles = np.array([0.5, 0.3, 0.2]), np.linspace(0, 2 * np.pi, 20_000)
     axes = np.array([[1, -1, 0] / np.sqrt(2), [1, 1, -2] / np.sqrt(6)])
