@@ -129,7 +129,7 @@ class Contest:
 def in_integers(payoffs: Numbers) -> Array:
     """An object array of whole numbers in proportion to the payoffs."""
     if payoffs.originals is None and is_short(payoffs.floats).all():
-        return np.rint(payoffs.floats * SHORT_UNIT).astype(np.int64).astype(object)
+        return np.asarray(np.rint(payoffs.floats * SHORT_UNIT).astype(np.int64), object)
     return as_integers(payoffs.exact)[0]
 
 

@@ -37,6 +37,9 @@ def by_score(contest: Contest, own: Fraction, theirs: Fraction) -> Array:
 
 def scores(contest: Contest, optimism: Fraction, options: Array, exactly: bool) -> Array:
     """Two rows: weighted means of the options' lower and upper previsions, and their slacks."""
+    if exactly and len(options) > (length := 1 + BLOCK_ENTRIES // 16 // contest.floats.shape[1]):
+        blocks = slices(len(options), length, "Settling close calls")
+        return np.hstack([scores(contest, optimism, options[at], True) for at in blocks])
     parts = []
     for weight, sign in ((1 - optimism, 1), (optimism, -1)):
         if weight and exactly:
@@ -59,7 +62,7 @@ def maximality(contest: Contest) -> Array:
     waiting = np.argsort(-contest.uppers.values, kind="stable")
     if len(waiting) > MANY_OPTIONS:  # A few that are best somewhere thin out the field.
         champions = np.unique([(contest.floats @ pmf).argmax() for pmf in contest.uppers.pmfs[waiting[:100]]])
-        for at in slices(len(waiting), BLOCK_ENTRIES // len(champions), "Comparing options"):
+        for at in slices(len(waiting), 1 + BLOCK_ENTRIES // (200 + contest.floats.shape[1]), "Comparing options"):
             _challenge(contest, waiting[at], champions, winners)
         waiting = waiting[winners[waiting] == waiting]
     # The most promising go first, so that the blocks that follow have few rivals.

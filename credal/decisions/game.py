@@ -1,21 +1,11 @@
 """The game in which nature picks a pmf from a polytope, and the decision maker a mixture of options."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from credal.core.rows import Rows
 from credal.solvers import programs
 from credal.solvers.arrays import Array, common_denominator, is_exact, rounded, to_floats, zeros
 from credal.solvers.cone import Cone, SparseRow
-
-
-class Strategies(NamedTuple):
-    """Nature's pmfs, the shares of the polytope's variables in them, and the decision maker's mixtures."""
-
-    pmfs: Array
-    shares: Array
-    mixtures: Array
 
 
 class Game:
@@ -62,8 +52,8 @@ class Game:
         partners = np.append(rows.partners, np.arange(link, len(entries)))
         return Cone(entries, sizes, np.zeros(len(entries)), sparse_row, partners)
 
-    def solve(self, gambles: Array) -> Strategies:
-        """For each gamble, the pmf at which it falls least short, and the mixture that beats it most."""
+    def solve(self, gambles: Array) -> tuple[Array, Array, Array]:
+        """For each gamble: the pmf at which it falls least short, that pmf's x, and the mixture that beats it most."""
         # An admissible option falls short by zero, and beside zero no rounding is small enough to be certified.
         objectives = np.full((len(gambles), len(self._totals)), self._unit, gambles.dtype)
         objectives[:, :-2] -= product(self._pmfs, gambles.T).T
@@ -72,7 +62,7 @@ class Game:
         minimum = programs.minimise(self._cone, objectives, programs.Weights(to_floats(weights), lambda: weights), True)
         assert minimum.stakes is not None
         shares = _normalised(minimum.attaining[:, :-2])
-        return Strategies(product(shares, self._pmfs), shares, _normalised(minimum.stakes[:, len(self._rows) + 1 :]))
+        return product(shares, self._pmfs), shares, _normalised(minimum.stakes[:, len(self._rows) + 1 :])
 
 
 def _normalised(rows: Array) -> Array:

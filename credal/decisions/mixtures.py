@@ -10,7 +10,7 @@ from credal.decisions.contest import BLOCK_ENTRIES, Contest
 from credal.decisions.game import Game, product
 from credal.decisions.nature import Nature, small_polytope
 from credal.errors import CredalError
-from credal.solvers.arrays import ACCURACY, Array, Number, is_exact, to_float, to_floats
+from credal.solvers.arrays import ACCURACY, Array, Number, to_float, to_floats
 from credal.solvers.progress import track
 
 _SETTLED = 2
@@ -18,12 +18,6 @@ _STEPS = np.array([[1], [0.5], [0.2], [0.05]])
 
 Mixture = tuple[Array, Array]
 """Some options, and their weights."""
-
-
-def mix(contest: Contest, options: Array, weights: Array) -> Array:
-    """The gambles that mixtures of some options pay, in the arithmetic of the weights."""
-    used = to_floats(weights).any(axis=0)
-    return product(weights[:, used], contest.rows(options[used], is_exact(weights)))
 
 
 def inadmissible(contest: Contest, maximal: Array) -> dict[int, Mixture]:
@@ -62,14 +56,15 @@ def _test(contest: Contest, nature: Nature, rivals: Array, own: Array) -> tuple[
         nature.retain([])
         return rivals[best], {}, own[:0]
     own, pmfs, shares, weights, rough = own[left], pmfs[left], shares[left], weights[left], to_floats(weights[left])
-    gains = mix(contest, rivals, weights) - contest.rows(own, nature.exactly)
+    used = rough.any(axis=0)
+    gains = product(weights[:, used], contest.rows(rivals[used], nature.exactly)) - contest.rows(own, nature.exactly)
     values, slacks, found = contest.lower(gains, rough @ contest.margins[rivals] + contest.margins[own])
     errors = 0 if nature.exactly else rough @ contest.errors[rivals] + contest.errors[own]
     lost = to_floats(values) - slacks > errors
     # The game's own pmf bounds what any mixture can gain. Once the model agrees, more pmfs cannot help.
     moving = ~lost & (to_floats((gains * pmfs).sum(axis=1) - values) > errors + slacks / 2)
     if moving.sum() < len(places):
-        nature.retain(to_floats(shares[moving]).any(axis=0))
+        nature.retain(to_floats(shares[moving]).sum(axis=0) > 0)
     moving &= nature.learn(found[moving])
     beaten = {int(own[i]): (rivals[rough[i] > 0], weights[i, rough[i] > 0]) for i in np.flatnonzero(lost)}
     return rivals[best], beaten, own[~lost & ~moving]
@@ -87,7 +82,7 @@ def _move_inside(contest: Contest, game: Game, rivals: Array, places: Array, pmf
         going, ties = going[tied], leads[tied] > 0
         gambles = game.options[places[going]]
         away = gambles - ties @ game.options / ties.sum(axis=1, keepdims=True)
-        pmfs[going] = (count * pmfs[going] + game.solve(gambles + 1e-4 * away).pmfs) / (count + 1)
+        pmfs[going] = (count * pmfs[going] + game.solve(gambles + 1e-4 * away)[0]) / (count + 1)
 
 
 def maximin(contest: Contest) -> tuple[Array, Array, Number]:

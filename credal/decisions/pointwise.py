@@ -27,7 +27,7 @@ def dominators(places: Array, asked: Array) -> Array:
     """For each option asked about, one that dominates it and is not itself dominated, or else that option."""
     totals, found = places.sum(axis=1), np.arange(len(places))
     order = np.argsort(totals, kind="stable")[::-1]
-    waiting = order[np.isin(order, asked)]
+    waiting = order[np.isin(order, asked) & (totals[order] < totals.max())]
     for at in slices(len(waiting), 1000, "Comparing options"):
         rivals = order[(found[order] == order) & (totals[order] >= totals[waiting[at][-1]])]
         columns = np.ascontiguousarray(places[rivals].T)

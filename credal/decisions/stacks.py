@@ -7,29 +7,26 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from credal.core.numbers import TOLERANCE, Numbers, is_short, is_single
+from credal.core.numbers import TOLERANCE, Numbers, is_short
 from credal.core.reading import read_float
 from credal.core.stack import ModelStack, PmfStack
 from credal.decisions import pointwise
 from credal.decisions.contest import Contest
 from credal.decisions.criteria import Weights
 from credal.decisions.judging import LOWER, UPPER, Rule, judge
-from credal.decisions.stacks_admissibility import admissible, expectations, prize_of
+from credal.decisions.stacks_admissibility import admissible, expectations, prize_of, reaches_the_rest
 from credal.models.intervals import IntervalStack
 from credal.models.parameters import is_single_precision
 from credal.solvers.arrays import ACCURACY, Array, require_room
-from credal.solvers.progress import track
-from credal.solvers.threads import run_blocks
+from credal.solvers.progress import slices, track
+from credal.solvers.threads import run_in_cache
 
 BLOCK_ENTRIES = 2**19
 ERROR = 2 * ACCURACY
 MOST_DISTINCT = 5000
-
-Test = Callable[[ModelStack, Array, Array], Array]
 
 
 def optimal(stack: ModelStack, payoffs: Numbers, rule: Rule) -> Array:
@@ -63,7 +60,7 @@ def _by_rounding(stack: ModelStack, payoffs: Numbers, rule: Rule) -> tuple[Array
     if any(numbers.originals is not None for numbers in stated):
         return decide(stack, most, varies=True)
     rows = [numbers.floats.reshape(len(stack), -1) for numbers in stated]
-    if most > TOLERANCE and (alike := _single(np.hstack([r[:, : stack.space.size] for r in rows]))).any():
+    if most > TOLERANCE and (alike := is_single_precision(np.hstack([r[:, : stack.space.size] for r in rows]))).any():
         kept, unsure = decide(stack, most)
         rest = np.flatnonzero(~alike)
     else:
@@ -96,26 +93,24 @@ def _in_floats(
     decisive = not varies and (tolerance > 0 or step > 0)
     classes = isinstance(stack, IntervalStack) and _guesses(payoffs)
     mixing = rule.name == "e_admissibility"
-    test: Test = _maximal
+    test: Callable[[ModelStack, Array, Array], Array] = _maximal
     if rule.weights is not None:
         test = partial(_by_score, weights=rule.weights)
     elif classes:  # Under intervals, one class beats another exactly if its lower probability exceeds their upper.
         test = _likeliest if mixing else _by_score
 
     def work(at: slice) -> None:
-        for block in np.array_split(np.arange(at.start, at.stop), 1 + (at.stop - at.start - 1) // length):
-            part = stack._select(block)
-            kept[block] = found = test(part, *generous)
-            if not decisive:
-                unsure[block] = (found != test(part, *strict)).any(axis=1)
-            if mixing and not classes:
-                kept[block], doubted = admissible(part, found, generous, generous if decisive else strict, step)
-                unsure[block] |= doubted
+        part = stack._select(np.arange(at.start, at.stop))
+        kept[at] = found = test(part, *generous)
+        if not decisive:
+            unsure[at] = (found != test(part, *strict)).any(axis=1)
+        if mixing and not classes:
+            kept[at], doubted = admissible(part, found, generous, generous if decisive else strict, step)
+            unsure[at] |= doubted
 
     points = stack._points()
     entries = max(options.shape) * (4 if points is None else points.shape[1])
-    length = 1 + BLOCK_ENTRIES // entries
-    run_blocks(work, len(stack), (2e-7 if mixing else 1e-8) * entries)
+    run_in_cache(work, len(stack), (2e-7 if mixing else 1e-8) * entries, entries // 8)
     return kept, unsure
 
 
@@ -124,13 +119,6 @@ def _stated(stack: ModelStack) -> list[Numbers]:
         return [stack._pmfs.raw]
     assert isinstance(stack, IntervalStack)
     return [stack._lower, stack._upper]
-
-
-def _single(rows: Array) -> Array:
-    """As `is_single_precision`. The first entry settles most rows."""
-    found = np.asarray(is_single_precision(rows[:, :1]) & is_single(rows).all(axis=1))
-    found[~found] = is_single_precision(rows[~found])
-    return found
 
 
 def _step(stack: ModelStack, payoffs: Numbers, weights: Weights | None) -> float:
@@ -157,74 +145,47 @@ def _guesses(payoffs: Numbers) -> bool:
 
 def _score(stack: ModelStack, options: Array, optimism: Fraction) -> Array:
     sides = [(float(weight), side) for side, weight in enumerate((1 - optimism, optimism)) if weight]
-
-    def asked(part: ModelStack) -> Any:
-        return sum(weight * (-1) ** side * part._minimise((-1) ** side * options).values for weight, side in sides)
-
     if (points := stack._points()) is not None:
         table = expectations(points, options)
         return np.asarray(sum(weight * (table.max(axis=0) if side else table.min(axis=0)) for weight, side in sides))
-    if (box := stack._box()) is None or not (prize := prize_of(options)):
-        return np.asarray(asked(stack))
-    scores = np.asarray(prize * sum(weight * box[side] for weight, side in sides))
-    # The box is accurate beside one, which will do unless every lower probability is small.
-    if len(faint := np.flatnonzero(box[0].max(axis=1) < 1e-3)):
-        scores[faint] = asked(stack._select(faint))
+    scores, asked = np.empty((len(stack), len(options))), np.arange(len(stack))
+    if (box := stack._box()) is not None and (prize := prize_of(options)):
+        # The box is accurate beside one, which will do unless every lower probability is small.
+        scores[:], asked = prize * sum(w * box[side] for w, side in sides), asked[box[0].max(axis=1) < 1e-3]
+    if len(asked):
+        part = stack if len(asked) == len(stack) else stack._select(asked)
+        scores[asked] = sum(w * (-1) ** side * part._minimise((-1) ** side * options).values for w, side in sides)
     return scores
 
 
 def _by_score(stack: ModelStack, ours: Array, theirs: Array, weights: Weights = (UPPER, LOWER)) -> Array:
-    scores, rivals = _score(stack, ours, weights[0]), _score(stack, theirs, weights[1])
-    best = np.arange(len(stack)), rivals.argmax(axis=1)
-    kept = scores >= rivals[best][:, None]
-    rivals[best] = -np.inf
-    kept[best] = scores[best] >= rivals.max(axis=1)
-    return np.asarray(kept)
+    return reaches_the_rest(_score(stack, ours, weights[0]), _score(stack, theirs, weights[1]))
 
 
 def _likeliest(stack: ModelStack, ours: Array, theirs: Array) -> Array:
     """A class can be the likeliest if, with its upper probability as a cap on all, the masses can still reach one."""
     kept, uppers = _by_score(stack, ours, theirs), _score(stack, ours, UPPER)
     instances, classes = np.nonzero(kept)
-    for at in np.array_split(np.arange(len(classes)), 1 + len(classes) * len(ours) // BLOCK_ENTRIES):
+    for at in slices(len(classes), 1 + BLOCK_ENTRIES // len(ours)):
         pairs = instances[at], classes[at]
         kept[pairs] = np.minimum(uppers[pairs[0]], uppers[pairs][:, None]).sum(axis=1) >= theirs[0, 0]
     return kept
 
 
 def _maximal(stack: ModelStack, ours: Array, theirs: Array) -> Array:
-    """In each round, the most promising unbeaten option of each instance challenges the others that are left.
-
-    A pair of an instance and an option goes by its place in the flattened mask.
-    """
-    width = len(ours)
-    if (points := stack._points()) is not None:
-        own, rival = (expectations(points, options).reshape(points.shape[1], -1) for options in (ours, theirs))
-        promise = rival.sum(axis=0)
-
-        def beats(leaders: Array, counts: Array, pairs: Array) -> Array:
-            challenged = own if len(pairs) == own.shape[1] else own.take(pairs, axis=1)
-            return np.asarray((rival.take(leaders, axis=1).repeat(counts, axis=1) > challenged).all(axis=0))
-    else:
-        promise = _score(stack, theirs, LOWER).ravel()
-
-        def beats(leaders: Array, counts: Array, pairs: Array) -> Array:
-            (instances, options), values = np.divmod(leaders, width), np.empty((len(stack), width))
-            for option in np.unique(options):
-                led = instances[options == option]
-                values[led] = stack._select(led)._minimise(theirs[option] - ours).values
-            return np.asarray(values.take(pairs) > 0)
-
-    kept, pairs, counts = np.zeros(len(promise), bool), np.arange(len(promise)), np.full(len(stack), width)
-    while len(pairs):
-        starts = counts.cumsum() - counts
-        tops = np.flatnonzero(promise == np.maximum.reduceat(promise, starts).repeat(counts))
-        leading = tops[np.searchsorted(tops, starts)]
-        left = ~beats(pairs[leading], counts, pairs)
-        left[leading], promise[leading] = True, -np.inf
-        finished = ~np.logical_or.reduceat(left & (promise > -np.inf), starts).repeat(counts)
-        kept[pairs[left & finished]] = True
-        left &= ~finished
-        counts = np.add.reduceat(left, starts, dtype=np.intp)
-        pairs, promise, counts = pairs[left], promise[left], counts[counts > 0]
-    return kept.reshape(-1, width)
+    """Each option challenges all the others, in the instances where it is still unbeaten. Beating is transitive."""
+    if (points := stack._points()) is None:
+        kept = _by_score(stack, ours, theirs)
+    else:  # The most cautious option of each instance thins out the field.
+        own, rival = expectations(points, ours), expectations(points, theirs)
+        instances, leaders = np.arange(len(stack)), rival.min(axis=0).argmax(axis=1)
+        kept = np.asarray((rival[:, instances, leaders, None] <= own).any(axis=0))
+        kept[instances, leaders] = True
+    for option in np.flatnonzero(kept.any(axis=0)):
+        led = np.flatnonzero(kept[:, option])
+        if points is None:
+            kept[led] &= stack._select(led)._minimise(theirs[option] - ours).values <= 0
+        else:
+            kept[led] &= (rival[:, led, option, None] <= own.take(led, axis=1)).any(axis=0)
+        kept[led, option] = True
+    return kept

@@ -4,6 +4,7 @@ import numpy as np
 
 from credal.core.stack import ModelStack
 from credal.solvers.arrays import Array
+from credal.solvers.progress import slices
 
 BLOCK_ENTRIES = 2**20
 MOST_ROUNDS = 60
@@ -24,6 +25,15 @@ def expectations(points: Array, options: Array) -> Array:
     return np.asarray(np.multiply(members, prize, order="C") if prize else members @ np.ascontiguousarray(options.T))
 
 
+def reaches_the_rest(own: Array, rival: Array) -> Array:
+    """Whether each option's own score is at least every other option's as a rival. Overwrites `rival`."""
+    best = *np.indices(rival.shape[:-1], sparse=True), rival.argmax(axis=-1)
+    reaches = np.asarray(own >= rival[best][..., None])
+    rival[best] = -np.inf
+    reaches[best] = own[best] >= rival.max(axis=-1)
+    return reaches
+
+
 def admissible(stack: ModelStack, maximal: Array, generous: Sides, keeping: Sides, step: float) -> tuple[Array, Array]:
     """The maximal options that are best under some pmf, and the instances left in doubt.
 
@@ -33,16 +43,10 @@ def admissible(stack: ModelStack, maximal: Array, generous: Sides, keeping: Side
     kept, unsure, counts = maximal.copy(), np.zeros(len(stack), bool), maximal.sum(axis=1)
     pending, points = maximal & (counts > 2)[:, None], stack._points()
     if points is not None:
-        own, rival = (expectations(points, options) for options in keeping)
-        best = rival.argmax(axis=2)[..., None]
-        first = np.take_along_axis(rival, best, axis=2)
-        np.put_along_axis(rival, best, -np.inf, axis=2)
-        bars = np.where(np.arange(own.shape[2]) == best, rival.max(axis=2, keepdims=True), first)
-        pending &= ~(own >= bars).any(axis=0)
+        pending &= ~reaches_the_rest(*(expectations(points, options) for options in keeping)).any(axis=0)
     instances, options = np.nonzero(pending)
     order, most = np.argsort(~maximal, axis=1, kind="stable"), int(counts.max())
-    entries = len(options) * (most + 20) * stack.space.size
-    for at in np.array_split(np.arange(len(options)), 1 + entries // BLOCK_ENTRIES) if len(options) else ():
+    for at in slices(len(options), 1 + BLOCK_ENTRIES // ((most + 20) * stack.space.size)):
         pairs = instances[at], options[at]
         verdicts = _settle(stack._select(pairs[0]), pairs[1], order[pairs[0], :most], generous, keeping, step)
         kept[pairs], unsure[pairs[0][verdicts == 0]] = verdicts > 0, True

@@ -10,7 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from credal.core.derived import Mapped
 from credal.core.gambles import as_event, as_gamble
+from credal.core.lower_prevision import LowerPrevision
 from credal.core.numbers import Numbers, present
 from credal.core.report import listing
 from credal.core.space import Space, SpaceLike, as_space
@@ -105,13 +107,9 @@ class Chance(Tree):
     def _events(self, space: Space) -> list[Array]:
         if self._on is None:
             return [as_event(space, event) for event in self._branches]
-        if callable(self._on):
-            values = list(map(self._on, space))
-            factor = as_space(list(dict.fromkeys(values)))
-            images = np.array(list(map(factor.index, values)))
-        else:
-            factor, images = space.factor(self._on)
-        return [as_event(factor, event)[images] for event in self._branches]
+        vacuous = LowerPrevision(space)
+        seen = Mapped.by(vacuous, self._on, None) if callable(self._on) else Mapped(vacuous, *space.factor(self._on))
+        return [as_event(seen.space, event)[seen._images] for event in self._branches]
 
 
 def normal_form(space: SpaceLike, tree: Tree, *, exact: bool = False) -> dict[Strategy, Array]:

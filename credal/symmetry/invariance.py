@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from credal.core.derived import Updated
+from credal.core.derived import Mapped, Updated
 from credal.core.geometry import Separator, extreme_pmfs, facets
 from credal.core.model import CHUNK_ENTRIES, BeliefModel, require_model
 from credal.core.numbers import Numbers, present, show
@@ -22,7 +22,7 @@ from credal.solvers.arrays import ACCURACY, ZERO, Array, Number, indicator, to_f
 from credal.solvers.cone import generic_gamble
 from credal.solvers.progress import track
 from credal.symmetry.automorphisms import is_symmetric
-from credal.symmetry.equalities import merged
+from credal.symmetry.equalities import WIDE, merged
 from credal.symmetry.images import Orbit, codes, pushed, sent_to_mixtures, unlisted_images
 from credal.symmetry.monoid import Monoid
 from credal.symmetry.stages import Pushed, Uniform
@@ -167,11 +167,16 @@ def _weak_failure(model: BeliefModel, rows: Rows | None, monoid: Monoid) -> Fail
 
 
 def _inherits_invariance(model: BeliefModel, monoid: Monoid) -> bool:
-    """Hulls keep weak invariance, and so does updating on a likelihood that permutations leave alone."""
+    """Hulls and mixtures keep weak invariance, and so do updates and functions that the generators respect."""
     parts, generators = model._united, monoid._generators
     if isinstance(model, Updated) and monoid._members.min() >= 0:
         coded = codes(model._likelihood)[0]
         parts = model._operands if (coded[generators] == coded).all() else parts
+    elif isinstance(model, Mapped) and model.space.size >= WIDE:  # A narrow image is simpler than its source.
+        sizes, order = np.bincount(model._images, minlength=model.space.size), model._images.argsort(kind="stable")
+        if sizes.min() == sizes.max():
+            lifted = (order.reshape(len(sizes), -1)[images].ravel()[order.argsort()] for images in generators)
+            parts, monoid = model._operands, Monoid(model._source.space, lifted)
     return model not in parts and all(_weak_failure(part, part._stated_rows(), monoid) is None for part in parts)
 
 

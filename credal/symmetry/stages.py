@@ -14,7 +14,7 @@ import numpy as np
 from credal.core.derived import Derived
 from credal.core.lifted import Lifted
 from credal.core.lower_prevision import LowerPrevision
-from credal.core.model import CHUNK_ENTRIES, BeliefModel
+from credal.core.model import BeliefModel, in_parts
 from credal.core.numbers import Numbers, present
 from credal.core.pmfs import Pmfs
 from credal.core.polytope import ONE, Form, Polytope, combine
@@ -24,7 +24,6 @@ from credal.errors import SureLossError
 from credal.solvers.arrays import ZERO, Array, indicator, is_exact, zeros
 from credal.solvers.caching import Cached, cached_property
 from credal.solvers.cone import Infeasible, Minimum, generic_gamble, is_faint
-from credal.solvers.progress import slices
 from credal.symmetry.deferred import Deferred
 
 MOST_CHANCES = 2 * 10**6
@@ -147,12 +146,11 @@ class Pushed(Derived):
         self._kernel, self._layered = kernel, source._layered
 
     def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
-        chunks = slices(max(len(gambles), 1), 1 + CHUNK_ENTRIES // self._source.space.size)
-        parts = [self._source._minimise(self._kernel.pull(gambles[at]), attain) for at in chunks]
-        values = np.concatenate([part.values for part in parts])
-        if not attain:
-            return Minimum(values)
-        return Minimum(values, np.vstack([self._kernel.push(part.attaining) for part in parts]))
+        def minimise(part: Array) -> Minimum:
+            minimum = self._source._minimise(self._kernel.pull(part), attain)
+            return Minimum(minimum.values, self._kernel.push(minimum.attaining) if attain else None)
+
+        return in_parts(minimise, gambles, self._source.space.size)
 
     def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
         pulled = self._kernel.pulled(likelihood)

@@ -205,6 +205,29 @@ def test_an_irrational_margin_is_still_a_reason():
         assert margin == pytest.approx(cr.explain_decision(rough, options, criterion).rejected[1].margin)
 
 
+def test_many_options_under_a_ball_match_one_convex_program_each():
+    options = np.random.default_rng(0).normal(size=(60, 4))
+    options -= 0.8 * options.mean(axis=1, keepdims=True)
+    ball = cr.ConvexCredalSet(4, lambda p: [cp.norm(p - 1 / 4) <= 0.2])
+    gains = options[:, None] - options
+    maximal = np.flatnonzero((gains.mean(axis=2) - 0.4 * gains.std(axis=2) <= 0).all(axis=0)).tolist()
+    p, own = cp.Variable(4), cp.Parameter(4)
+    regret = cp.Problem(cp.Minimize(cp.max(options @ p) - own @ p), [cp.sum(p) == 1, cp.norm(p - 1 / 4) <= 0.2])
+    admissible = [i for i, own.value in enumerate(options) if regret.solve() < 1e-6]
+    assert len(admissible) < len(maximal) < len(options)
+    assert (cr.decide(ball, options), cr.decide(ball, options, "e_admissibility")) == (maximal, admissible)
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [("MOST_ROUNDS", "did not settle"), ("MOST_CURVED_ROUNDS", "irrational"), ("MOST_BITS", "bits")],
+)
+def test_a_search_for_a_mixture_has_limits(limit, message, monkeypatch):
+    monkeypatch.setattr(nature, limit, 1)
+    with pytest.raises(cr.TooLargeError, match=message):
+        cr.maximin_mixture(cr.IDMM(3, exact=True).observe([0, 1, 2]).predict(2).counts, np.eye(6)[[0, 3, 5]])
+
+
 def test_one_pmf_admits_all_that_tie_under_it():
     bets = np.unique(np.random.default_rng(0).multinomial(6, np.full(12, 1 / 12), 600), axis=0)
     assert cr.decide(cr.Vacuous(12), bets, "e_admissibility") == list(range(len(bets)))

@@ -29,6 +29,17 @@ def stack_of(pmfs, intervals):
     return cr.CredalSet.stack(4, pmfs, exact=exact)
 
 
+def masks(stack, options):
+    """The mask under each criterion, once it is seen to agree with the instances."""
+    for criterion in CRITERIA:
+        optimism = 0.5 if criterion == "hurwicz" else None
+        mask = cr.decide(stack, options, criterion, optimism=optimism)
+        assert mask.dtype == bool and mask.shape == (len(stack), len(options))
+        singly = [cr.decide(model, options, criterion, optimism=optimism) for model in stack]
+        assert [np.flatnonzero(row).tolist() for row in mask] == singly
+        yield mask
+
+
 @pytest.mark.parametrize("intervals", [False, True])
 @pytest.mark.parametrize("kind", ["double", "confident", "votes", "primes", "fractions"])
 def test_a_stack_agrees_with_its_instances(kind, intervals):
@@ -36,12 +47,7 @@ def test_a_stack_agrees_with_its_instances(kind, intervals):
     stack = stack_of(ensemble(kind, rng, 12), intervals)
     with_abstaining = np.r_[np.full((1, 4), 0.25), np.eye(4)[::-1], np.zeros((1, 4)), np.eye(4)[:1]]
     for options in (np.eye(4), with_abstaining, rng.multinomial(6, np.full(4, 0.25), 7)):
-        for criterion in CRITERIA:
-            optimism = 0.5 if criterion == "hurwicz" else None
-            mask = cr.decide(stack, options, criterion, optimism=optimism)
-            assert mask.dtype == bool and mask.shape == (len(stack), len(options))
-            singly = [cr.decide(model, options, criterion, optimism=optimism) for model in stack]
-            assert [np.flatnonzero(row).tolist() for row in mask] == singly
+        assert all(mask.any(axis=1).all() for mask in masks(stack, options))
 
 
 @pytest.mark.parametrize("intervals", [False, True])
@@ -69,9 +75,10 @@ def test_each_instance_forgives_its_own_rounding_alone(single, intervals):
     near = np.round(near[:2], 8).tolist() + near[2:] + [[0.5, 0.499999999999, 1e-12, 0]]
     pmfs = np.repeat(np.array(near)[:, None], 3, axis=1)
     stack = stack_of(np.r_[pmfs, ensemble("single" if single else "double", np.random.default_rng(0), 2)], intervals)
-    for criterion in CRITERIA:
-        optimism = 0.5 if criterion == "hurwicz" else None
-        mask = cr.decide(stack, np.eye(4), criterion, optimism=optimism)
+    for mask in masks(stack, np.eye(4)):
         assert mask[:5].sum(axis=1).tolist() == [4, 1, 1, 4, 1]
-        singly = [cr.decide(model, np.eye(4), criterion, optimism=optimism) for model in stack]
-        assert [np.flatnonzero(row).tolist() for row in mask] == singly
+
+
+def test_too_many_decisions_are_refused():
+    with pytest.raises(cr.TooLargeError, match="several parts"):
+        cr.decide(cr.CredalSet.stack(2, np.full((2**14, 1, 2), 0.5)), np.zeros((2**14, 2)))

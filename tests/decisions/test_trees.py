@@ -51,6 +51,11 @@ def test_costs_add_up_exactly():
     assert len(cr.decide(cr.LowerPrevision(2, [Pr(0) >= 0.5]), tree)) == 2
 
 
+@pytest.mark.parametrize("more", [Fraction(1, 10**30), Fraction(1, 10**9)])
+def test_rewards_that_floats_cannot_tell_apart_are_no_tie(more):
+    assert cr.decide(cr.Vacuous(2), cr.Decision({"less": 1, "more": 1 + more})) == [(("more",),)]
+
+
 def test_branches_that_cannot_be_reached_add_no_strategy():
     again = cr.Chance({0: cr.Decision({"a": 1, "b": 2}), frozenset({1, 2}): cr.Decision({"c": 3, "d": 4})})
     gambles = cr.normal_form(3, cr.Chance({0: again, (lambda outcome: outcome > 0): [9, 8, 7]}))
@@ -74,9 +79,13 @@ def test_a_faulty_node_is_named(branches, message):
         cr.normal_form(["a", "b"], cr.Decision({"go": cr.Chance(branches)}))
 
 
-def test_too_many_strategies_are_refused_before_any_is_listed():
+@pytest.mark.parametrize(
+    ("outcomes", "levels", "actions", "message"),
+    [(2, 60, "ab", "strategies"), (10**4, 12, "ab", "payoffs"), (2, 201, "a", "levels")],
+)
+def test_a_tree_past_a_limit_is_refused_before_any_strategy_is_listed(outcomes, levels, actions, message):
     tree = 0
-    for _ in range(60):
-        tree = cr.Decision({"left": tree, "right": tree})
-    with pytest.raises(cr.TooLargeError, match="strategies"):
-        cr.normal_form(2, tree)
+    for _ in range(levels):
+        tree = cr.Decision(dict.fromkeys(actions, tree))
+    with pytest.raises(cr.TooLargeError, match=message):
+        cr.normal_form(outcomes, tree)
