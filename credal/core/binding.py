@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import chain, compress, islice, repeat
+from itertools import chain, compress, groupby, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from credal.core.assessments import Assessment, E, Pr, Prevision, Term
-from credal.core.gambles import as_event, as_gambles, by_position, is_pandas
+from credal.core.gambles import as_event, as_gambles, by_position, entry_namer, is_pandas
 from credal.core.numbers import TOLERANCE, Numbers
 from credal.core.pmfs import Pmfs, sums_to_one
 from credal.core.reading import as_number, read
@@ -35,15 +35,16 @@ def bind(space: Space, assessments: Iterable[Assessment] | Assessment) -> Rows:
         assessments = [assessments]
     if not isinstance(assessments, Iterable) or isinstance(assessments, str | dict):
         raise CredalError("give the assessments as a list, such as [Pr('a') >= 0.2, E(f) <= 5].")
-    width, numbered = space.require_listable(), enumerate(assessments)
-    batches = track(iter(lambda: list(islice(numbered, _AT_ONCE)), []), None, "Reading assessments")
-    return normalise_pmf(Rows.concatenate(width, [negate_upper(_Builder(space, batch).rows()) for batch in batches]))
+    # Each is bound before the next is drawn, since a generator's lambdas may refer to its loop variable.
+    batches = groupby(enumerate(assessments), lambda numbered: numbered[0] // _AT_ONCE)
+    width, parts = space.require_listable(), (_Builder(space, batch).rows() for _, batch in batches)
+    return normalise_pmf(Rows.concatenate(width, list(map(negate_upper, track(parts, None, "Reading assessments")))))
 
 
 class _Builder:
     """Collects a batch of numbered assessments in plain lists, since there may be thousands of one line each."""
 
-    def __init__(self, space: Space, batch: list[tuple[int, Any]]) -> None:
+    def __init__(self, space: Space, batch: Iterable[tuple[int, Any]]) -> None:
         self.space, self.width = space, space.size
         self.blocks: list[_Block] = []
         self.lines: list[tuple[Any, float, int, bool, str | None]] = []
@@ -134,17 +135,11 @@ class _Builder:
         by_position(self.space, np.broadcast_to(0.0, gambles.shape))
         matrix = gambles.reshape(-1, self.width).tocsr(copy=True)
         matrix.sum_duplicates()
-
-        def name(index: tuple[int, ...]) -> str:
-            if not index:
-                return "the sparse matrix"
-            row = np.searchsorted(matrix.indptr, index[0], side="right") - 1
-            return f"the value of gamble {row} at {self.space[matrix.indices[index[0]]]!r}"
-
-        payoffs = Numbers.of(matrix.data, name)
-        used = payoffs.floats != 0 if event is None else (payoffs.floats != 0) & event[matrix.indices]
-        lengths = np.diff(np.concatenate([[0], used.cumsum()])[matrix.indptr])
-        return _Block(lengths, matrix.indices[used], payoffs[used])
+        lines, outcomes = matrix.tocoo().coords
+        name: Any = entry_namer(self.space, "gamble")
+        payoffs = Numbers.of(matrix.data, lambda index: name(index and (lines[index], outcomes[index])))
+        used = payoffs.floats != 0 if event is None else (payoffs.floats != 0) & event[outcomes]
+        return _Block(np.bincount(lines[used], minlength=matrix.shape[0]), outcomes[used], payoffs[used])
 
     def _bounds(self, bound: Any, prevision: Prevision, count: int) -> tuple[list[Any], list[float]]:
         if is_pandas(bound, "Series"):
@@ -162,20 +157,18 @@ class _Builder:
         return values, carried
 
     def rows(self) -> Rows:
-        if not self.lines:
-            return Rows.concatenate(self.width, [])
-        values, carried, given, flipped, names = zip(*self.lines, strict=True)
+        values, carried, given, flipped, names = ([line[j] for line in self.lines] for j in range(5))
         lengths, outcomes, payoffs = zip(*self.blocks, strict=True)
         bounds = Numbers(np.array(values) + 0.0) if set(map(type, values)) == {float} else Numbers.derived(values)
         return Rows(
             self.width,
             np.concatenate([[0], *lengths]).cumsum(),
             np.concatenate(outcomes, dtype=np.intp, casting="unsafe"),  # An empty list counts as floats.
-            Numbers.concatenate(payoffs),
+            payoffs[0] if len(payoffs) == 1 else Numbers.concatenate(payoffs),
             Numbers(bounds.floats, bounds.originals, np.array(carried) if any(carried) else None),
             np.array([np.frombuffer(event, bool) for event in self.events]),
-            np.array(given),
-            np.array(flipped),
+            np.array(given, np.intp),
+            np.array(flipped, bool),
             np.array(names, dtype=object),
         )
 
@@ -201,9 +194,9 @@ def _aligned(space: Space, bounds: Any, gambles: Any) -> Any:
 
 def _twice(block: _Block) -> _Block:
     """Each row followed by its copy."""
-    order = np.argsort(np.tile(np.repeat(np.arange(len(block.lengths)), block.lengths), 2), kind="stable")
-    order %= max(len(block.outcomes), 1)
-    return _Block(np.repeat(block.lengths, 2), block.outcomes[order], block.payoffs[order])
+    lengths = np.repeat(block.lengths, 2)
+    order = np.repeat(np.repeat(np.cumsum(block.lengths), 2) - lengths.cumsum(), lengths) + np.arange(lengths.sum())
+    return _Block(lengths, block.outcomes[order], block.payoffs[order])
 
 
 def _combination(terms: list[tuple[Any, Numbers]], plain: bool) -> Numbers:

@@ -188,6 +188,12 @@ def test_a_long_list_of_assessments_keeps_its_order_and_events(tmp_path, monkeyp
     assert meaning(reread(cr.LowerPrevision(4, iter(stated)), tmp_path / "model.csv")) == expected
 
 
+def test_a_generator_is_bound_as_it_runs(monkeypatch):
+    monkeypatch.setattr("credal.core.binding._AT_ONCE", 2)
+    model = cr.LowerPrevision(3, (Pr(lambda x: x == j) >= j / 4 for j in range(3)))  # noqa: B023
+    assert model.lower(np.eye(3)) == pytest.approx([0, 0.25, 0.5])
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs links and permissions")
 def test_links_and_permissions_are_kept(tmp_path):
     path, link = tmp_path / "model.csv", tmp_path / "link.csv"
