@@ -78,26 +78,25 @@ def label_points(ax: Axes, points: Iterable[tuple[Any, Any]], **options: Any) ->
     """Name points, given in data coordinates. Each name takes the nearest place where it covers the least."""
     from matplotlib.patheffects import withStroke
     from matplotlib.text import Text
-    from matplotlib.transforms import Bbox
 
     if not (points := list(points)):
         return
     ax.figure.canvas.figure.draw_without_rendering()
-    taken = [text.get_window_extent() for text in ax.findobj(Text) if text.get_visible() and text.get_text()]
+    boxes = [text.get_window_extent().extents for text in ax.findobj(Text) if text.get_visible() and text.get_text()]
     centres, unit = ax.transData.transform([point for _, point in points]), ax.figure.dpi / 72
-    taken += [Bbox([centre - 3 * unit, centre + 3 * unit]) for centre in centres]
+    taken = np.vstack([*boxes, np.hstack([centres - 3 * unit, centres + 3 * unit])])
     look = {"color": INK, "zorder": 6, "path_effects": [withStroke(linewidth=2, foreground="white")], **LITERAL}
+    gaps = np.repeat([4.5, 16, 28, 40, 52], len(_COMPASS))
     for (name, point), centre in zip(points, centres, strict=True):
         text = ax.annotate(wrapped(name, 18, 2), point, (0, 0), textcoords="offset points", **look, **options)
         text.set(ha="center", va="center", in_layout=False)
         half = text.get_window_extent().size / 2
-        gaps = np.repeat([4.5, 16, 28, 40, 52], len(_COMPASS))
         offsets = np.tile(_COMPASS, (5, 1)) * (half + gaps[:, None] * unit)
-        boxes = [Bbox([centre + offset - half, centre + offset + half]) for offset in offsets]
-        costs = [box.count_overlaps(taken) + (ax.bbox.count_contains(box.corners()) < 4) / 2 for box in boxes]
-        best = int(np.argmin(costs))
+        lows, highs = centre + offsets - half, centre + offsets + half
+        covered = ((lows[:, None] < taken[:, 2:]) & (highs[:, None] > taken[:, :2])).all(axis=2).sum(axis=1)
+        best = np.argmin(covered + ((lows <= ax.bbox.min) | (highs >= ax.bbox.max)).any(axis=1) / 2)
         text.set_position(offsets[best] / unit)
-        taken.append(boxes[best].padded(unit))
+        taken = np.vstack([taken, [*lows[best] - unit, *highs[best] + unit]])
         if gaps[best] > gaps[0]:
             leader = {"arrowstyle": "-", "color": INK, "linewidth": 0.5, "shrinkA": 0}
             corner = np.sign(offsets[best]) * gaps[best]
