@@ -73,6 +73,10 @@ def _jobs(rng, size, folder):
         model = cr.read_table(path).model
         yield Job(f"Read {rows:,} rows of 100 {kind} numbers", lambda p=path: cr.read_table(p))
         yield Job(f"Write {rows:,} rows of 100 {kind} numbers", lambda m=model: cr.write_table(m, folder / "out.csv"))
+    path = random_table(rng, folder / "long.csv", 4, count := size(50_000, 30_000, 70_000), 10)
+    yield Job(f"4 outcomes, {count:,} assessments, 10 questions, warm", lambda: warm(path))
+    singles = [cr.Pr(j) >= 0.5 / count for j in range(count)]
+    yield Job(f"A list of {count:,} single assessments", lambda: cr.LowerPrevision(count, singles))
     model, book = cr.read_table(random_table(rng, folder / "table.csv", 30, 500, 0)).model, folder / "book.xlsx"
     cr.write_table(model, book)
     yield Job("Read a workbook of 500 rows of 30 numbers", lambda: cr.read_table(book))

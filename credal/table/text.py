@@ -9,6 +9,7 @@ from credal.errors import CredalError
 from credal.table.grid import Cells, Grid, collect, find_header, header_score, no_header
 
 DELIMITERS = ",;\t"
+_BREAK = re.compile(r"[\r\n]")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 
 
@@ -58,19 +59,14 @@ def _check_shape(grid: Grid) -> None:
                 f"the row has {len(cells)} cells, and the header {width}. Remove the extra ones. A name or a number "
                 f"that holds {grid.delimiter!r} needs double quotes around it.",
             )
-        if _has_break("".join(cells)):
-            for column, cell in enumerate(cells):
-                if _has_break(cell.strip()) and cell.count(grid.delimiter) >= max(width - 3, 1):
-                    raise grid.error(number, column, "a double quote opens here, and is not closed in this row.")
+        for column, cell in enumerate(cells if _BREAK.search("".join(cells)) else ()):
+            if _BREAK.search(cell.strip()) and cell.count(grid.delimiter) >= max(width - 3, 1):
+                raise grid.error(number, column, "a double quote opens here, and is not closed in this row.")
 
 
 def _is_unsplit(cells: Cells) -> bool:
     """Whether a row shows a decimal point, and no cell that could be the last digits of a thousand."""
     return any(re.search(r"\d\.\d", cell) for cell in cells) and not any(re.match(r"\d{3}\b", cell) for cell in cells)
-
-
-def _has_break(text: str) -> bool:
-    return "\n" in text or "\r" in text
 
 
 def write_text(rows: Iterable[list[str]], delimiter: str) -> bytes:

@@ -58,12 +58,12 @@ def _cells(rows: Rows, labels: list[str], source: str, points_are_clear: bool) -
     """The header and the rows. A lower bound shares its row with an upper bound on the same gamble that follows it."""
     header = ["name", *labels, "lower", "upper", "given"]
 
-    def require_room(lines: int, size: int) -> None:
+    def require_fit(lines: int, size: int) -> None:
         require_size(source, lines + 1, MOST_ROWS, "rows")
         require_size(source, lines * len(header), MOST_CELLS, "cells")
         require_size(source, size, MOST_BYTES, "bytes")
 
-    require_room(len(rows) - int(np.sum(rows.flipped[1:] > rows.flipped[:-1])), 0)
+    require_fit(len(rows) - int(np.sum(rows.flipped[1:] > rows.flipped[:-1])), 0)
     waiting, count, size = header, 0, 0
     for cells in _single_rows(rows, labels, points_are_clear):
         if waiting[-3] and not waiting[-2] and not cells[-3] and (waiting[:-3], waiting[-1]) == (cells[:-3], cells[-1]):
@@ -71,7 +71,7 @@ def _cells(rows: Rows, labels: list[str], source: str, points_are_clear: bool) -
         else:
             yield waiting
             waiting, count, size = cells, count + 1, size + len(",".join(waiting))
-            require_room(count, size)
+            require_fit(count, size)
     yield waiting
 
 
