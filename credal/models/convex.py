@@ -12,10 +12,11 @@ from credal.core.results import Verdict
 from credal.core.space import SpaceLike
 from credal.errors import CredalError
 from credal.models.convex_barrier import NOISE, Interior, interior_of
-from credal.models.convex_cones import LARGEST_ERROR, USUAL_ERROR, ConicSet, inaccurate
+from credal.models.convex_cones import ISOLATED_FROM, LARGEST_ERROR, USUAL_ERROR, ConicSet, inaccurate
 from credal.solvers.arrays import Array, to_floats
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
+from credal.solvers.progress import track
 from credal.solvers.threads import run_blocks
 
 RARE, UNCOMMON = 1e-4, 0.02
@@ -81,14 +82,13 @@ class ConvexCredalSet(BeliefModel):
         gambles = to_floats(gambles)
         pmfs = np.empty(gambles.shape)
 
-        def work(block: slice) -> None:
-            for n in range(len(gambles))[block]:
-                pmf = self._roughly(self._set, gambles[n], np.ones(self.space.size))
-                if attain and self._is_faint(gambles[n], pmf):
-                    pmf = self._closely(gambles[n], relative=True)
-                pmfs[n] = self._closely(gambles[n] - gambles[n].min(), relative=False) if pmf is None else pmf
+        def solve(n: int) -> None:
+            pmf = self._roughly(self._set, gambles[n], np.ones(self.space.size))
+            if attain and self._is_faint(gambles[n], pmf):
+                pmf = self._closely(gambles[n], relative=True)
+            pmfs[n] = self._closely(gambles[n] - gambles[n].min(), relative=False) if pmf is None else pmf
 
-        run_blocks(work, len(gambles), self._seconds)
+        self._solve_all(solve, len(gambles))
         return _minimum(gambles, pmfs, attain)
 
     def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
@@ -97,30 +97,28 @@ class ConvexCredalSet(BeliefModel):
         # Charnes and Cooper's substitution. With the likelihood in units of its upper prevision, the multiplier is one
         # at the pmf that expects the observation most.
         if (unit := -self._minimise(-weights[None]).values[0]) > RARE:
-            region = self._set.normalised(self._costs(self._set, weights / unit))
+            region = self._set.normalised(self._set.costs(self._masses, weights / unit))
             rare = self._may_be_below(weights, RARE)
 
-            def work(block: slice) -> None:
-                for n in range(len(gambles))[block]:
-                    if (pmf := self._roughly(region, gambles[n], weights / unit)) is None:
-                        continue
-                    # A better pmf may hide where the observation is rare, unless no payoff is lower.
-                    payoffs, pmfs[n] = gambles[n, weights > 0], pmf
-                    left[n] = rare and pmf @ gambles[n] - payoffs.min() > USUAL_ERROR * np.ptp(payoffs) > 0
-                    if attain and not left[n]:
-                        left[n] = pmf @ np.abs(gambles[n]) < RARE * np.abs(payoffs).max()
+            def solve(n: int) -> None:
+                if (pmf := self._roughly(region, gambles[n], weights / unit)) is None:
+                    return
+                # A better pmf may hide where the observation is rare, unless no payoff is lower.
+                payoffs, pmfs[n] = gambles[n, weights > 0], pmf
+                left[n] = rare and pmf @ gambles[n] - payoffs.min() > USUAL_ERROR * np.ptp(payoffs) > 0
+                if attain and not left[n]:
+                    left[n] = pmf @ np.abs(gambles[n]) < RARE * np.abs(payoffs).max()
 
-            run_blocks(work, len(gambles), self._seconds)
+            self._solve_all(solve, len(gambles))
         if left.any():
             pmfs[left] = super()._minimise_given(gambles[left], likelihood, True).pmfs
         return _minimum(np.where(weights > 0, gambles, gambles[:, [weights.argmax()]]), pmfs, attain)
 
-    @property
-    def _seconds(self) -> float:
-        return float(2e-4 + 1e-5 * self._set.matrix.nnz)
-
-    def _costs(self, region: ConicSet, gamble: Array) -> Array:
-        return np.bincount(self._masses, gamble, region.matrix.shape[1])
+    def _solve_all(self, solve: Callable[[int], None], count: int) -> None:
+        if (size := self._set.matrix.nnz) < ISOLATED_FROM:
+            run_blocks(lambda block: list(map(solve, range(count)[block])), count, 2e-4 + 1e-5 * size)
+        else:  # Only in the calling thread does Ctrl-C stop a child process.
+            list(map(solve, track(range(count), count, "Solving")))
 
     def _is_faint(self, gamble: Array, pmf: Array | None) -> bool:
         """Whether the value is near zero because the gamble may be so almost surely."""
@@ -137,7 +135,7 @@ class ConvexCredalSet(BeliefModel):
         """A pmf that minimises the gamble to within a share of its range, if Clarabel finds one."""
         payoffs = gamble[weights > 0]
         gains = np.where(weights > 0, gamble - payoffs.min(), 0) / (np.ptp(payoffs) or 1)
-        if (found := region.minimise(self._costs(region, gains * weights))) is None:
+        if (found := region.minimise(region.costs(self._masses, gains * weights))) is None:
             return None
         # An interior-point method never reaches zero.
         masses = found.point[self._masses] * weights
@@ -147,7 +145,7 @@ class ConvexCredalSet(BeliefModel):
     def _closely(self, gamble: Array, relative: bool) -> Array:
         """A minimising pmf by the barrier method: to a share of the value if `relative`, or else of the range."""
         gamble = gamble / (np.abs(gamble).max() or 1)
-        point, _, error = self._interior.minimise(self._costs(self._set, gamble), relative)
+        point, _, error = self._interior.minimise(self._set.costs(self._masses, gamble), relative)
         masses = np.maximum(point[self._masses], 0)
         if relative and masses @ np.abs(gamble) <= error:
             if error > NOISE:
@@ -204,8 +202,7 @@ def _compiled(pmf: Any, stated: list[Any]) -> tuple[ConicSet, Array]:
 
 def _is_empty(region: ConicSet, masses: Array) -> bool:
     # Without costs, Clarabel would accept a set that is only just empty.
-    costs = np.bincount(masses, np.linspace(0, 1, len(masses)), region.matrix.shape[1])
-    return region.minimise(costs) is None and Interior.of(region) is None
+    return region.minimise(region.costs(masses, np.linspace(0, 1, len(masses)))) is None and Interior.of(region) is None
 
 
 def _conflict(pmf: Any, stated: list[Any]) -> tuple[int, ...]:

@@ -82,6 +82,10 @@ class ConicSet:
             yield kind, np.arange(start, start + count), arguments
             start += count
 
+    def costs(self, variables: Array, values: Array) -> Array:
+        """A linear form that is zero on all other variables."""
+        return np.bincount(variables, values, self.matrix.shape[1])
+
     def reduced(self) -> "ConicSet":
         """The same set without infinite bounds, and with its exponential cones in a form that the solver can take."""
         from scipy.sparse import eye_array
