@@ -14,9 +14,9 @@ from credal.core.results import Bounds
 from credal.errors import ZeroProbabilityError
 from credal.solvers.arrays import Array, zeros
 from credal.solvers.caching import cached_property
-from credal.solvers.progress import slices, track
+from credal.solvers.progress import track
 from credal.table.lines import Lines
-from credal.table.thinning import thinned
+from credal.table.thinning import Part, is_long, tight_part
 
 
 class Question(NamedTuple):
@@ -97,15 +97,11 @@ class Table:
 
     @cached_property
     def _thinned(self) -> BeliefModel:
-        return thinned(self.model, np.unique(self._first_rows), len(np.unique(self._first)))
+        return tight_part(self.model, np.unique(self._first_rows)) if is_long(self.model) else self.model
 
     @cached_property
     def _loose(self) -> Array:
         """For each row of the model, whether the others tighten its bound."""
-        model, rows, distinct = self._thinned, self.model._rows, np.unique(self._first_rows)
-        if model is self.model:
-            found = [i for i, _ in loose_rows(model, rows)]
-        else:  # Each pmf found is tried on all rows given, so they come in parts.
-            parts = (distinct[at] for at in slices(len(distinct), 2048, "Checking"))
-            found = [part[i] for part in parts for i, _ in loose_rows(model, rows[part])]
-        return np.isin(self._first_rows, found)
+        if isinstance(self._thinned, Part):
+            return ~np.isin(self._first_rows, self._thinned.kept)
+        return np.isin(self._first_rows, [i for i, _ in loose_rows(self.model, self.model._rows)])

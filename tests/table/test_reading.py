@@ -281,7 +281,7 @@ def long_table(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_implied_rows_change_no_natural_extension(monkeypatch, seed):
+def test_loose_rows_change_no_natural_extension(monkeypatch, seed):
     monkeypatch.setattr("credal.table.thinning.LONG", 0)
     table = read(long_table(seed))
     model, lines, (lower, upper) = table.model, table._lines, table.answers()
