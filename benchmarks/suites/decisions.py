@@ -135,8 +135,12 @@ def stack_jobs(rng, size):
 def model_jobs(rng, size):
     width = size(10, 7, 14)
     centre, gambles = rng.dirichlet(np.full(width, 5)), rng.normal(size=(200, width))
+
+    def divergence(p):
+        return [cp.sum(cp.rel_entr(p, centre)) <= 0.05]
+
     for name, constraints in (
-        ("Kullback-Leibler", lambda p: [cp.sum(cp.rel_entr(p, centre)) <= 0.05]),
+        ("Kullback-Leibler", divergence),
         ("Chi-square", lambda p: [cp.sum_squares((p - centre) / np.sqrt(centre)) <= 0.1]),
     ):
 
@@ -147,6 +151,11 @@ def model_jobs(rng, size):
 
         peers = {"cvxpy with a parameter": Peer(by_cvxpy)}
         yield Job(f"{name} ball: 200 gambles", lambda c=constraints: cr.ConvexCredalSet(width, c).lower(gambles), peers)
+
+    ball, options = cr.ConvexCredalSet(width, divergence), rng.normal(size=(1000, width))
+    options -= 0.9 * options.mean(axis=1, keepdims=True)
+    title = "Kullback-Leibler ball, 1,000 options"
+    yield Job(f"E-admissibility: {title}", lambda: len(cr.decide(ball, options, "e_admissibility")))
 
     rows, batch = rng.normal(size=(6, 12, 6)), rng.normal(size=(5000, 30))
     bounds = rows.mean(axis=2) - 0.2

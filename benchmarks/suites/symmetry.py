@@ -29,6 +29,9 @@ def jobs(rng, size):
     def verdict(test, build):
         return lambda: [bool(test(build(), cr.Monoid.permutations(k)))]
 
+    def mixed():
+        return cr.mixture([bounded(0.5 / k), cr.TotalVariation(k, [1 / k] * k, 0.1)], [0.5, 0.5])
+
     weak, strong = cr.is_weakly_invariant, cr.is_strongly_invariant
     peer = programs(0.5 / k, np.vstack([eye[:, swap], eye[:, rotation]]), 0.5 / k)
     yield Job(f"Weak invariance, {k} bounds", verdict(weak, lambda: bounded(0.5 / k)), peer, "2 s, 10x")
@@ -43,6 +46,8 @@ def jobs(rng, size):
         ("Strong invariance, a chain of {} equal masses", strong, lambda: chain(range(k - 1))),
         ("Weak invariance refuted, a broken chain of {}", weak, lambda: chain(np.delete(range(k - 1), k // 2))),
         ("Weak invariance, total variation on {} outcomes", weak, lambda: cr.TotalVariation(k, [1 / k] * k, 0.1)),
+        ("Weak invariance, a mixture on {} outcomes", weak, mixed),
+        ("Weak invariance, a map on {} outcomes", weak, lambda: bounded(0.5 / k).map(lambda x: k - 1 - x, k)),
     ]:
         yield Job(name.format(k), verdict(test, build), target="2 s")
 
@@ -63,6 +68,8 @@ def jobs(rng, size):
     yield Job(
         f"Atoms and classes, {100 * k:,} outcomes", lambda: len((m := cr.Monoid(100 * k, generators)).atoms + m.classes)
     )
+    maps = rng.integers(0, 100 * k, (2, 100 * k))
+    yield Job(f"Amenability refuted, {100 * k:,} outcomes", lambda: bool(cr.Monoid(100 * k, maps).is_amenable()))
     yield Job(
         f"Expand and reduce, {k} outcomes",
         lambda: tens.reduce(tens.expand(cr.Vacuous(tens.classes))).lower(lambda c: min(c)),

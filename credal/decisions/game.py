@@ -13,17 +13,19 @@ class Game:
 
     The program has two more variables, which share the total mass and of which the second is at least every option's
     expectation. All gambles then have one cone, and the stakes on the options' rows are the best mixture. The options
-    are floats, or integers for exact answers. Gambles are on the scale of the attribute `options`.
+    are floats, or integers for exact answers. Gambles are on the scale of the attributes `options` and `constant`.
     """
 
     def __init__(self, rows: Rows, masses: Array, options: Array) -> None:
         self._rows, self._masses, self._pmfs = rows, masses, _normalised(masses)
+        # Payoffs count from the safest option's, or else a constant would tie at every pmf and stall the simplex.
+        safest = options[options.min(axis=1).argmax()]
+        options, constant = options - safest, safest.max() - safest[None]
         # The best expectation is to lie from 1/4 to 1/2 of the unit, which keeps both shares positive.
-        floor = options.min(axis=1).max()
-        spread = options.max() - floor or options.max() - options.min() or 1
-        self.options, self._unit = options - floor + spread, 4 * spread
+        spread = max(options.max(), constant.max()) or -options.min() or 1
+        self.options, self.constant, self._unit = options + spread, constant, 4 * spread
         if not is_exact(options):
-            self.options, self._unit = self.options / self._unit, 1
+            self.options, self.constant, self._unit = self.options / self._unit, constant / self._unit, 1
         self._totals = np.append(masses.sum(axis=1), zeros(2, is_exact(masses)) + 1)
         self._cone = self._as_cone()
 
@@ -54,10 +56,10 @@ class Game:
 
     def solve(self, gambles: Array) -> tuple[Array, Array, Array]:
         """For each gamble: the pmf at which it falls least short, that pmf's x, and the mixture that beats it most."""
-        # An admissible option falls short by zero, and beside zero no rounding is small enough to be certified.
-        objectives = np.full((len(gambles), len(self._totals)), self._unit, gambles.dtype)
-        objectives[:, :-2] -= product(self._pmfs, gambles.T).T
-        objectives[:, -1] += self._unit
+        objectives = zeros((len(gambles), len(self._totals)), is_exact(gambles))
+        objectives[:, :-2], objectives[:, -1] = -product(self._pmfs, gambles.T).T, self._unit
+        if not is_exact(gambles):
+            objectives += 1  # An admissible option falls short by zero, beside which no rounding can be certified.
         weights = self._totals / self._totals.max()
         minimum = programs.minimise(self._cone, objectives, programs.Weights(to_floats(weights), lambda: weights), True)
         assert minimum.stakes is not None
@@ -66,10 +68,12 @@ class Game:
 
 
 def _normalised(rows: Array) -> Array:
-    at, totals = np.nonzero(rows), zeros(len(rows), is_exact(rows))
-    np.add.at(totals, at[0], rows[at])
+    if not is_exact(rows):
+        return np.asarray(rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-300))
     shares = rows.copy()
-    shares[at] /= totals[at[0]]
+    for row in shares:
+        used = np.flatnonzero(row)
+        row[used] /= row[used].sum()
     return shares
 
 

@@ -32,11 +32,12 @@ def inadmissible(contest: Contest, maximal: Array) -> dict[int, Mixture]:
         return beaten
     polytope, count = small_polytope(contest.model, len(rivals)), 1
     natures = [Nature(contest, rivals, polytope, exactly) for exactly in (False, True)[: 1 + contest.model._rational]]
+    order = rivals[contest.uppers.values[rivals].argsort()]  # The likeliest losers first, to leave fewer rivals.
     for _ in track(iter(lambda: waiting.min() < len(natures), False), None, "Testing options"):
         # The pmf that admits one option admits all that tie with it, so the first blocks are short.
         count = min(4 * count, 1 + BLOCK_ENTRIES // len(rivals))
         for stage, nature in enumerate(natures):
-            if len(own := np.flatnonzero(waiting == stage)[:count]):
+            if len(own := order[waiting[order] == stage][:count]):
                 admitted, lost, close = _test(contest, nature, rivals, own)
                 waiting[close] += 1
                 waiting[admitted] = waiting[list(lost)] = _SETTLED
@@ -104,7 +105,7 @@ def _climb(contest: Contest, nature: Nature, rivals: Array) -> tuple[Array, Any,
     options, best, value = contest.rows(rivals, nature.exactly), np.zeros(0), -np.inf
     for _ in track(itertools.count(), None, "Searching the credal set"):
         game = nature.game(rivals, rivals[[contest.lowers.values[rivals].argmax()]])
-        pmfs, _, weights = game.solve(0 * game.options[:1])
+        pmfs, _, weights = game.solve(game.constant)
         if len(best) and not nature.exactly:  # Steps part of the way from the best so far damp the zigzag.
             weights = _STEPS * weights + (1 - _STEPS) * best
         rough = to_floats(weights)

@@ -268,6 +268,17 @@ def test_hulls_and_updates_of_invariant_models():
         assert not cr.is_weakly_invariant(tilted, halves)
 
 
+def test_a_function_of_an_invariant_model_is_invariant_if_its_fibres_are_alike():
+    model, group = cr.LinearVacuous(80, [1 / 80] * 80, 0.1), cr.Monoid.permutations(40)
+    assert cr.is_weakly_invariant(model.map(lambda x: x % 40), group)
+    assert not cr.is_weakly_invariant(model.map(lambda x: 30 if x == 71 else x % 40, 40), group)
+    # Here the source has no symmetry, but its image has.
+    uneven = cr.LinearVacuous(80, [F(j, 1600) for j in range(40)] + [F(40 - j, 1600) for j in range(40)], 0.1)
+    assert cr.is_weakly_invariant(uneven.map(lambda x: x % 40), group)
+    one_end = cr.LowerPrevision(80, [Pr({30, 70}) >= 0.01])
+    assert not cr.is_weakly_invariant(one_end.map(lambda x: x % 40), cr.Monoid.permutations(40, [range(20, 40)]))
+
+
 def test_many_pmfs():
     rng, group, corners = np.random.default_rng(0), cr.Monoid.permutations(200), (np.eye(200) + 1 / 200) / 2
     assert cr.is_weakly_invariant(cr.CredalSet(200, [*corners, *rng.dirichlet(np.ones(200), 3) @ corners]), group)
