@@ -103,7 +103,7 @@ class _Builder:
             gambles = _combination([(term.factor, self._gambles(term)) for term in terms], plain)
         used = gambles.floats != 0 if event is None else (gambles.floats != 0) & event
         outcomes = used.nonzero()[1] if len(used) == 1 else np.broadcast_to(np.arange(self.width), used.shape)[used]
-        return _Block(used.sum(axis=1), outcomes, gambles[used])
+        return _Block(used.sum(axis=1), outcomes, gambles.rearrange(np.ravel) if used.all() else gambles[used])
 
     def _combined_events(self, terms: tuple[Term, ...], event: Array | None, plain: bool) -> _Block:
         payoffs: dict[int, Any] = {}
