@@ -9,18 +9,19 @@ from credal.core.constrained import Constrained
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers
 from credal.core.pmfs import Pmfs
-from credal.core.polytope import Polytope
 from credal.core.rows import Rows
 from credal.core.signs import accepts
 from credal.errors import TooLargeError
 from credal.solvers import hull
-from credal.solvers.arrays import Array, as_integers, common_denominator, indicator, sum_error, zeros
+from credal.solvers.arrays import ACCURACY, Array, as_integers, common_denominator, indicator, sum_error, zeros
 from credal.solvers.caching import cached_property
 from credal.solvers.enumeration import Halfspace, extreme_rays, require_enumerable
 from credal.solvers.progress import track
 
 FEW_OUTCOMES = 6
 MOST_PROJECTED = 1000
+PROBES = 32
+MOST_PROBED = 50_000_000
 
 
 def extreme_pmfs(model: BeliefModel) -> Pmfs:
@@ -29,13 +30,11 @@ def extreme_pmfs(model: BeliefModel) -> Pmfs:
         return _extreme(pmfs)
     model._raise_loss()
     if (rows := model._stated_rows()) is not None:
-        rays = _rays(rows)
-        if len(rays):
-            return Pmfs.of_integers(rays, rows.tolerance)
+        return Pmfs.of_integers(_rays(rows, model.exact), rows.tolerance)
     polytope = model._polytope()
     if model.space.size <= FEW_OUTCOMES and polytope.variables > 2 * model.space.size and polytope.constraints:
         return _by_previsions(model)
-    points = _rays(polytope.rows) @ as_integers(polytope.projection.exact)[0].T
+    points = _rays(polytope.rows, model.exact) @ as_integers(polytope.projection.exact)[0].T
     return _extreme(Pmfs.of_integers(points[(points != 0).any(axis=1)], polytope.tolerance))
 
 
@@ -45,7 +44,7 @@ def _by_previsions(model: BeliefModel) -> Pmfs:
     while len(gambles):
         points = np.vstack([points, model._minimise(gambles, attain=True).attaining])
         pmfs = _extreme(Pmfs(Numbers.derived(points, model._tolerance)))
-        if len(pmfs) > MOST_PROJECTED or len(rows := _facets_of(pmfs)) > 2 * MOST_PROJECTED:
+        if len(pmfs) > MOST_PROJECTED or len(rows := _facets_of(pmfs, model.exact)) > 2 * MOST_PROJECTED:
             raise TooLargeError(
                 f"listing a derived model stops at {MOST_PROJECTED:,} vertices or {2 * MOST_PROJECTED:,} facets. "
                 "Ask it for lower, upper or explain instead: they list nothing."
@@ -54,9 +53,29 @@ def _by_previsions(model: BeliefModel) -> Pmfs:
     return pmfs
 
 
-def _rays(rows: Rows) -> Array:
+def _rays(rows: Rows, exact: bool) -> Array:
+    """The extreme rays of rows without loss. Those that rounding split apart are one."""
     require_enumerable(rows.width)
-    return extreme_rays(rows.halfspaces(), rows.width, in_orthant=True)[0]
+    model, rough = Constrained(rows.width, rows), bool(rows.tolerance) and rows.widening is None and not exact
+    try:
+        rays, _, forgave = extreme_rays(rows.halfspaces(), rows.width, in_orthant=True, rough=rough)
+        if len(rays) and (not forgave or _span(rays, model)):
+            return rays
+    except TooLargeError:
+        if rows.payoffs.carried is None:
+            raise
+    # Real detail as fine as rounding spoils that enumeration, but not one that merges rays only at the end.
+    cone = model._sound_rows.cone
+    rays = extreme_rays([Halfspace(cone.exact_row(i)[0]) for i in range(len(rows))], rows.width, in_orthant=True).rays
+    fractions, exponents = np.frexp(Pmfs.of_integers(rays, 0.0).floats)
+    return rays[np.sort(np.unique(np.ldexp(fractions.round(10), exponents), axis=0, return_index=True)[1])]
+
+
+def _span(rays: Array, model: BeliefModel) -> bool:
+    """Whether the rays give some random gambles the previsions that the model gives them."""
+    probes = np.random.default_rng(0).standard_normal((PROBES, model.space.size))
+    found = hull.least_products(Pmfs.of_integers(rays, 0.0).floats, probes)[0]
+    return bool(np.abs(found - model._minimise(probes).values).max() < ACCURACY)
 
 
 def _extreme(pmfs: Pmfs) -> Pmfs:
@@ -64,17 +83,21 @@ def _extreme(pmfs: Pmfs) -> Pmfs:
     keys = map(bytes, pmfs.raw.floats) if pmfs.raw.originals is None else map(tuple, pmfs.exact.tolist())
     pmfs = pmfs[np.array(sorted({key: i for i, key in reversed(list(enumerate(keys)))}.values()))]
     points, (count, width) = pmfs.floats, pmfs.shape
-    random = np.random.default_rng(0).standard_normal((min(8 * count, 2000), width))
-    extreme = _clear_minimisers(pmfs, np.vstack([points.mean(axis=0) - points[:5000], random]))
+    probes = 1 + MOST_PROBED // count
+    random = np.random.default_rng(0).standard_normal((min(8 * count, 2000, probes), width))
+    extreme = _clear_minimisers(pmfs, np.vstack([points.mean(axis=0) - points[:probes], random]))
     pending, suspect = ~extreme, np.zeros(count, bool)
     if not extreme.any():
         extreme[0], suspect[0] = True, count > 1
     while (pending := pending & ~extreme).any():
-        separator = Separator(Polytope.of_pmfs(pmfs[extreme]))
+        separator = Separator(pmfs[extreme])
         pending[pending] = ~separator.contains(pmfs[pending])
         if not pending.any():
             break
-        found = _clear_minimisers(pmfs, separator.rough_gambles(pmfs[pending])) & ~extreme
+        # What is no longer pending lies in the hull of the points found, so only these can be the next.
+        found = np.zeros(count, bool)
+        found[pending | extreme] = _clear_minimisers(pmfs[pending | extreme], separator.rough_gambles(pmfs[pending]))
+        found &= ~extreme
         for i in track([] if found.any() else np.flatnonzero(pending)[:16], None, "Finding extreme points"):
             near, products = pmfs.near_least(separator.gamble(pmfs[[i]]))
             best = min(near[products == products.min()], key=lambda j: tuple(pmfs[j].exact))
@@ -83,7 +106,7 @@ def _extreme(pmfs: Pmfs) -> Pmfs:
     # Rounding can lift a point off a face, which makes it extreme only by less than the tolerance.
     for i in np.flatnonzero(suspect):
         extreme[i] = False
-        extreme[i] = not extreme.any() or not Separator(Polytope.of_pmfs(pmfs[extreme])).contains(pmfs[[i]])[0]
+        extreme[i] = not extreme.any() or not Separator(pmfs[extreme]).contains(pmfs[[i]])[0]
     return pmfs[extreme]
 
 
@@ -99,17 +122,17 @@ def _clear_minimisers(pmfs: Pmfs, gambles: Array) -> Array:
 
 def facets(model: BeliefModel) -> Rows:
     """Rows that define a model's unconditional credal set, with payoffs from 0 to 1. None follows from the others."""
-    return _facets_of(extreme_pmfs(model))
+    return _facets_of(extreme_pmfs(model), model.exact)
 
 
-def _facets_of(pmfs: Pmfs) -> Rows:
+def _facets_of(pmfs: Pmfs, exact: bool) -> Rows:
     width = pmfs.shape[1]
     margins = pmfs.tolerance * pmfs.floats / pmfs.floats.max(axis=1, keepdims=True)
     halfspaces = [
         Halfspace(common_denominator(pmf)[0], margin if pmfs.tolerance else None)
         for pmf, margin in zip(pmfs.exact, margins, strict=True)
     ]
-    rays, lines = extreme_rays(halfspaces, width, in_orthant=False)
+    rays, lines, _ = extreme_rays(halfspaces, width, in_orthant=False, rough=bool(pmfs.tolerance) and not exact)
     gains = [gain for gain in (*(sign * line for line in lines for sign in (1, -1)), *rays) if gain.min() < 0]
     gambles, bounds = zeros((len(gains), width), exact=True), zeros(len(gains), exact=True)
     flipped = np.zeros(len(gains), bool)
@@ -122,23 +145,30 @@ def _facets_of(pmfs: Pmfs) -> Rows:
     return replace(rows, flipped=flipped)
 
 
+def _gains(pmfs: Pmfs) -> Rows:
+    """The rows ``pmf @ f - u``, on the payoffs of f and the price u. Rounded masses need not be normalised exactly."""
+    masses = Numbers(pmfs.floats, None, np.full(pmfs.shape, pmfs.tolerance)) if pmfs.tolerance else pmfs.numbers
+    prices = Numbers(np.full((1, len(pmfs)), -1.0))
+    return Rows.of(Numbers.concatenate([masses.rearrange(np.transpose), prices]).rearrange(np.transpose))
+
+
 class Separator:
     """Tests pmfs for membership of a credal set, and finds gambles that separate the others from it."""
 
-    def __init__(self, source: BeliefModel | Polytope) -> None:
-        self._source = source
-        self._rows = None if isinstance(source, Polytope) else source._stated_rows()
+    def __init__(self, source: BeliefModel | Pmfs) -> None:
+        self._rows = None if isinstance(source, Pmfs) else source._stated_rows()
+        self._source = source if isinstance(source, Pmfs) or self._rows is not None else source._stated_pmfs() or source
 
     @cached_property
     def _polar(self) -> Constrained:
-        rows = (self._source if isinstance(self._source, Polytope) else self._source._polytope()).polar()
+        """The gambles f, each with a price u that is at most its lower prevision."""
+        rows = _gains(self._source) if isinstance(self._source, Pmfs) else self._source._polytope().polar()
         return Constrained(rows.width, rows)
 
     def _tests(self, pmfs: Pmfs) -> Rows:
-        """A pmf is inside if ``pmf @ f - u`` is non-negative whenever the lower prevision of f is at least u."""
-        tests = zeros((len(pmfs), self._polar.space.size), exact=True)
-        tests[:, : pmfs.shape[1]], tests[:, pmfs.shape[1]] = pmfs.exact, Fraction(-1)
-        return Rows.of(Numbers.derived(tests, pmfs.tolerance))
+        """A pmf is inside if it expects to gain from all of those trades."""
+        width = self._polar.space.size
+        return replace(_gains(pmfs), width=width, events=np.ones((1, width), bool))
 
     def contains(self, pmfs: Pmfs) -> Array:
         """Whether each pmf is in the credal set."""

@@ -90,20 +90,25 @@ def box_for(cone: Cone, count: int) -> Box | None:
 
 
 def _as_box(cone: Cone) -> Box | None:
-    bounds, rows = np.array([[ZERO], [Fraction(1)]]).repeat(cone.width, axis=1), np.full((2, cone.width), -1)
-    slopes = zeros(rows.shape, exact=True)
+    tightest: dict[tuple[int, int], tuple[Fraction, int, Fraction]] = {}
     for i in track(range(cone.height), cone.height, "Reading"):
         odd, rest, denominator = cone.sparse_row(i)
-        if len(odd) > 1:
+        if len(odd) > max(cone.width - 2, 1):
             row = dense_row(odd, rest, cone.width)
             rest = sorted(row[:3])[1]
-            odd = {j: entry for j, entry in enumerate(row) if entry != rest}
-        if len(odd) > 1 or (rest < 0 and all(entry == rest for entry in odd.values())):
+            odd = dict(enumerate(row))
+        steps = [(j, entry - rest) for j, entry in odd.items() if entry != rest]
+        if len(steps) > 1 or (rest < 0 and not steps):
             return None
-        for j, slope in ((j, entry - rest) for j, entry in odd.items() if entry != rest):
+        for j, slope in steps:
             side, bound = int(slope < 0), Fraction(-rest, slope)
-            if (bound < bounds[side, j]) if side else (bound > bounds[side, j]):
-                bounds[side, j], rows[side, j], slopes[side, j] = bound, i, Fraction(slope, denominator)
+            known = tightest.get((side, j), [side])[0]
+            if (bound < known) if side else (bound > known):
+                tightest[side, j] = bound, i, Fraction(slope, denominator)
+    bounds, rows = np.array([[ZERO], [Fraction(1)]]).repeat(cone.width, axis=1), np.full((2, cone.width), -1)
+    slopes = zeros(rows.shape, exact=True)
+    for at, found in tightest.items():
+        bounds[at], rows[at], slopes[at] = found
     (lower, upper), unit = as_integers(bounds[:, None])
     if (lower > upper).any() or not lower.sum() <= unit <= upper.sum():
         return None

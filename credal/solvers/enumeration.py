@@ -11,13 +11,14 @@ import numpy as np
 
 from credal.errors import TooLargeError
 from credal.solvers.arrays import Array, sum_error
-from credal.solvers.progress import track
+from credal.solvers.progress import slices, track
 
 MOST_RAYS = 100_000
 MOST_WORDS = 10_000_000
 """The room for all rays together, in words of 64 bits."""
 MOST_STEPS = 5_000_000_000
 KEPT_BITS = 160
+STEPS_PER_RIDGE = 100
 
 
 class Halfspace(NamedTuple):
@@ -27,18 +28,29 @@ class Halfspace(NamedTuple):
     margins: Array | None = None
 
 
+class Generators(NamedTuple):
+    """A cone's extreme rays, a basis of its lines, and whether any margin was used to find them."""
+
+    rays: Array
+    lines: Array
+    forgave: bool
+
+
 def extreme_rays(
-    halfspaces: list[Halfspace], width: int, *, in_orthant: bool, most: int = MOST_RAYS
-) -> tuple[Array, Array]:
-    """The extreme rays of the halfspaces' intersection, within ``x >= 0`` if asked, and a basis of its lines."""
+    halfspaces: list[Halfspace], width: int, *, in_orthant: bool, most: int = MOST_RAYS, rough: bool = False
+) -> Generators:
+    """Generate the halfspaces' intersection, within ``x >= 0`` if asked.
+
+    If all have margins, the rays may be `rough`: cut short to `KEPT_BITS`, as they are anyway once a margin is used.
+    """
     require_enumerable(width)
-    cone = _Description(width, in_orthant, most)
+    cone = _Description(width, in_orthant, most, rough)
     waiting = list(halfspaces)
     while len(cone.lines) and cone.cut_line(waiting):
         pass
     for halfspace in track(waiting, len(waiting), "Enumerating"):
         cone.cut(halfspace)
-    return cone.rays, cone.lines
+    return Generators(cone.rays, cone.lines, cone.forgave)
 
 
 def require_enumerable(width: int) -> None:
@@ -60,17 +72,21 @@ def _rough(vectors: Array) -> Array:
     return np.asarray(vectors / largest, dtype=float)
 
 
+def _bit_lengths(vectors: Array) -> Array:
+    return np.fromiter(map(int.bit_length, vectors.flat), int, vectors.size).reshape(vectors.shape)
+
+
 class _Description:
     """A cone as its lines and extreme rays, with the halfspaces on which each ray lies."""
 
-    def __init__(self, width: int, in_orthant: bool, most: int) -> None:
+    def __init__(self, width: int, in_orthant: bool, most: int, shortened: bool) -> None:
         identity = np.eye(width, dtype=int).astype(object)
         self.rays: Array = identity if in_orthant else identity[:0]
         self.lines: Array = identity[:0] if in_orthant else identity
         self.rough = _rough(self.rays)
         self.incidence = ~np.eye(len(self.rays), dtype=bool)
         self.dimension = len(self.rays)
-        self.most, self.steps, self.forgiving = most, 0, False
+        self.most, self.steps, self.shortened, self.forgave = most, 0, shortened, False
 
     def _signs(self, vectors: Array, rough: Array, halfspace: Halfspace) -> Array:
         row = np.array(halfspace.row, dtype=object)
@@ -80,26 +96,27 @@ class _Description:
         errors = sum_error(len(row)) * (sizes @ np.abs(unit)) + 1e-290
         margins = 0.0 if halfspace.margins is None else sizes @ halfspace.margins
         doubtful = np.flatnonzero(np.abs(products) <= errors + margins)
-        signs[doubtful] = np.sign(vectors[doubtful] @ row)
+        used = np.flatnonzero(row)
+        signs[doubtful] = np.sign(vectors[doubtful[:, None], used] @ row[used])
         if halfspace.margins is not None:
             forgiven = (np.abs(products) < margins) & (signs != 0)
-            self.forgiving |= bool(forgiven.any())
+            self.forgave |= bool(forgiven.any())
             signs[forgiven] = 0
         return signs
 
     def _combine(self, first: Array, second: Array, row: list[int]) -> Array:
         """For each pair, the vector ``first - t * second`` on the hyperplane, where ``row @ second`` is positive."""
         normal = np.array(row, dtype=object)
-        vectors = first * (second @ normal)[:, None] - second * (first @ normal)[:, None]
-        for vector in vectors:
-            entries = vector.tolist()
-            if self.forgiving:
-                # Rays that lie only nearly on their hyperplanes share no factors, and would double in length each step.
-                spare = min((abs(entry).bit_length() for entry in entries if entry), default=0) - KEPT_BITS
-                vector >>= max(spare, 0)
-            else:
-                vector //= math.gcd(*entries)
-        return np.asarray(vectors)
+        used = np.flatnonzero(normal)
+        terms = first * (second[:, used] @ normal[used])[:, None]
+        vectors: Array = terms - second * (first[:, used] @ normal[used])[:, None]
+        if not (self.shortened or self.forgave):
+            return vectors // np.array([math.gcd(*vector) for vector in vectors.tolist()], dtype=object)[:, None]
+        # Rays that lie only nearly on their hyperplanes share no factors, and would double in length each step.
+        lengths = _bit_lengths(vectors)
+        cancelled = (lengths == 0) | (lengths < _bit_lengths(terms) - 2 * KEPT_BITS // 3)
+        vectors[cancelled], lengths[cancelled] = 0, lengths.max(initial=0)
+        return vectors >> np.maximum(lengths.min(axis=1, keepdims=True) - KEPT_BITS, 0).astype(object)
 
     def cut_line(self, waiting: list[Halfspace]) -> bool:
         """Take the halfspace that cuts a line most squarely, and turn that line into a ray. False if none cuts one."""
@@ -126,12 +143,15 @@ class _Description:
         inside, outside, kept = np.flatnonzero(signs > 0), np.flatnonzero(signs < 0), signs >= 0
         if not len(outside):
             return
-        words = sum(1 + entry.bit_length() // 64 for entry in self.rays[-1])
+        words = int((1 + _bit_lengths(self.rays[-1]) // 64).sum())
         inner, outer = self._edges(inside, outside, int(kept.sum()), min(self.most, MOST_WORDS // words))
-        new = self._combine(self.rays[outer], self.rays[inner], halfspace.row)
-        self.rays, self.rough = np.vstack([self.rays[kept], new]), np.vstack([self.rough[kept], _rough(new)])
+        rays, rough = [self.rays[kept]], [self.rough[kept]]
+        for at in slices(len(inner), 1 + 2**17 // words):
+            rays.append(self._combine(self.rays[outer[at]], self.rays[inner[at]], halfspace.row))
+            rough.append(_rough(rays[-1]))
+        self.rays, self.rough = np.vstack(rays), np.vstack(rough)
         old = np.vstack([self.incidence[kept], self.incidence[inner] & self.incidence[outer]])
-        incidence = np.column_stack([old, np.append(signs[kept] == 0, np.ones(len(new), bool))])
+        incidence = np.column_stack([old, np.append(signs[kept] == 0, np.ones(len(inner), bool))])
         if not len(inside):
             # A face of a simplicial cone is simplicial.
             self.dimension = len(incidence) if len(signs) == self.dimension else _dimension(incidence)
@@ -141,7 +161,6 @@ class _Description:
 
     def _edges(self, inside: Array, outside: Array, count: int, most: int) -> tuple[Array, Array]:
         """The adjacent pairs of rays, one from each side. With `count` rays kept, they may come to `most`."""
-        self._spend(len(inside) * len(outside))
         found = [np.zeros((2, 0), np.intp)]
         for pairs in self._adjacent(inside, outside):
             found.append(pairs)
@@ -157,16 +176,35 @@ class _Description:
             raise _too_large(f"{MOST_STEPS:,} steps of comparing rays")
 
     def _adjacent(self, inside: Array, outside: Array) -> Iterator[Array]:
-        """Two rays are adjacent if no third lies on every halfspace that they share."""
-        numeric = self.incidence.astype(np.float32)
+        """A simple ray's halfspaces are independent, so a ray that shares all but one of them is adjacent to it."""
         simple = self.incidence.sum(axis=1) == self.dimension - 1
-        holders = [] if simple.all() else _bitsets(self.incidence.T)
-        others, block = numeric[outside].T, 1 + 1_000_000 // len(outside)
-        for start in range(0, len(inside), block):
-            rays = inside[start : start + block]
+        inner, outer = inside[simple[inside]], outside[simple[outside]]
+        steps = STEPS_PER_RIDGE * self.dimension * (len(inner) + len(outer))
+        if steps >= len(inner) * len(outer):
+            yield from self._compared(inside, outside, simple)
+            return
+        self._spend(steps)
+        ends = dict(self._ridges(outer))
+        yield np.array([(ray, ends[key]) for key, ray in self._ridges(inner) if key in ends], np.intp).reshape(-1, 2).T
+        yield from self._compared(inside[~simple[inside]], outside, simple)
+        yield from self._compared(inner, outside[~simple[outside]], simple)
+
+    def _ridges(self, rays: Array) -> Iterator[tuple[int, int]]:
+        """Each set of all but one of a ray's halfspaces, with that ray."""
+        sets, names, (lines, left_out) = _bitsets(self.incidence[rays]), rays.tolist(), self.incidence[rays].nonzero()
+        return ((sets[n] ^ 1 << j, names[n]) for n, j in zip(lines.tolist(), left_out.tolist(), strict=True))
+
+    def _compared(self, inside: Array, outside: Array, simple: Array) -> Iterator[Array]:
+        """Any two rays are adjacent if no third lies on every halfspace that they share."""
+        if not len(inside) or not len(outside):
+            return
+        self._spend(len(inside) * len(outside))
+        numeric, holders = self.incidence.astype(np.float32), [] if simple.all() else _bitsets(self.incidence.T)
+        others = numeric[outside].T
+        for at in slices(len(inside), 1 + 1_000_000 // len(outside)):
+            rays = inside[at]
             first, second = np.divmod(np.flatnonzero(numeric[rays] @ others >= self.dimension - 2), len(outside))
             inner, outer = rays[first], outside[second]
-            # A simple ray's halfspaces are independent, so sharing all but one of them is enough.
             adjacent = simple[inner] | simple[outer]
             unsure = np.flatnonzero(~adjacent)
             self._spend(len(unsure) * self.dimension * (40 + len(numeric) // 200))

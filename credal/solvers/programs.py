@@ -132,7 +132,7 @@ def _few_vertices(cone: Cone, count: int) -> Array | None:
             return None
         halfspaces = [Halfspace(cone.exact_row(i)[0]) for i in range(cone.height)]
         try:
-            rays, _ = extreme_rays(halfspaces, cone.width, in_orthant=True, most=MOST_VERTICES)
+            rays = extreme_rays(halfspaces, cone.width, in_orthant=True, most=MOST_VERTICES).rays
         except TooLargeError:
             cone.memo["vertices"] = None
         else:

@@ -152,3 +152,26 @@ def test_an_attaining_pmf_belongs_to_the_model(solver):
 def test_a_long_argument_needs_every_row():
     stakes = cr.LowerPrevision(200, [E(np.eye(200)) >= 0.01]).avoids_sure_loss().witness.stakes
     assert sorted(stakes) == [0] * 99 + [1] * 101
+
+
+def test_masses_as_fine_as_rounding_lose_no_vertex():
+    rng = np.random.default_rng(156)
+    size, count = rng.integers(3, 9), rng.integers(1, 14)
+    pmfs = rng.dirichlet(np.full(size, rng.choice([0.1, 1, 10])), count) * (rng.random((count, size)) < 0.6)
+    pmfs[:, 0] += 0.1
+    pmfs /= pmfs.sum(axis=1, keepdims=True)
+    assert pmfs[pmfs > 0].min() < 1e-20
+    assessments = cr.CredalSet(size, pmfs).to_lower_prevision().assessments
+    vertices = cr.LowerPrevision(size, assessments).to_credal_set().vertices
+    assert np.sort(vertices, axis=0) == pytest.approx(np.sort(pmfs, axis=0), abs=1e-12)
+
+
+def test_pairing_rays_by_their_ridges_finds_the_same_vertices(monkeypatch):
+    rows = np.random.default_rng(0).integers(-2, 3, (20, 7))
+
+    def vertices(steps):
+        monkeypatch.setattr("credal.solvers.enumeration.STEPS_PER_RIDGE", steps)
+        return sorted(cr.LowerPrevision(7, [E(rows) >= "-1/2"], exact=True).to_credal_set().vertices.tolist())
+
+    assert vertices(0) == vertices(10**9)
+    assert len(vertices(0)) > 100

@@ -1,0 +1,119 @@
+"""The exact solver on wide, sparse and nearly infeasible programs."""
+
+import math
+import os
+import signal
+import subprocess
+import sys
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from flint import fmpz_mat
+from scipy import sparse
+from scipy.optimize import linprog
+
+import credal as cr
+from credal import E, Pr
+from credal.core import losses
+from credal.solvers import equations, exact, highs
+from credal.solvers.cone import dense_row
+from credal.solvers.isolation import interruptible
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("entries", [0, 1, 3, 8])
+def test_elimination_solves_the_equations(entries, transposed):
+    rng = np.random.default_rng(entries)
+    columns = rng.permutation(70)[:60].tolist()
+    rows = [
+        ({int(rng.integers(70)): int(rng.integers(-9, 9)) for _ in range(entries)} | {j: 1000}, j % 3, 1)
+        for j in columns
+    ]
+    system, right = equations.system(rows, columns), rng.integers(-9, 9, 60).tolist()
+    assert isinstance(system, equations.SparseSystem)
+    numerators, denominator = system.solve(right, transposed)
+    matrix = np.array([dense_row(odd, rest, 70) for odd, rest, _ in rows], dtype=object)[:, columns]
+    assert denominator > 0
+    assert ((matrix.T if transposed else matrix) @ numerators).tolist() == [denominator * side for side in right]
+
+
+def test_a_singular_sparse_system_is_noticed():
+    rows = [({j: 1, (j + 1) % 50: -1}, 0, 1) for j in range(50)]
+    with pytest.raises(ZeroDivisionError):
+        equations.system(rows, list(range(50))).solve([1] * 50)
+
+
+def test_a_slow_system_gives_the_same_in_a_child_process(monkeypatch):
+    matrix = np.random.default_rng(0).integers(-9, 9, (25, 25)).tolist()
+    expected = equations.DenseSystem(matrix).solve([1] * 25)
+    monkeypatch.setattr(equations, "LONGEST_CALL", 0)
+    assert equations.DenseSystem(matrix).solve([1] * 25) == expected
+    assert equations.DenseSystem(matrix[:-1] + matrix[:1]).rank() == fmpz_mat(matrix).rank() - 1
+
+
+def test_an_error_comes_back_from_the_child():
+    with pytest.raises(ValueError, match="negative"):
+        interruptible(math.factorial, -1)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+def test_ctrl_c_ends_a_call_that_would_never_return():
+    endless = f"import os; os.kill(os.getppid(), {signal.SIGINT:d}); sum(range(10**18))"
+    program = f"from credal.solvers.isolation import interruptible; interruptible(exec, {endless!r})"
+    # The child inherits stderr, so this returns only once both processes have ended.
+    ended = subprocess.run([sys.executable, "-c", program], stderr=subprocess.PIPE, text=True, timeout=60, check=False)
+    assert ended.stderr.rstrip().endswith("KeyboardInterrupt")
+
+
+@pytest.mark.parametrize("given", [None, range(0, 14, 2)])
+@pytest.mark.parametrize("seed", range(4))
+def test_zooming_changes_no_answer(monkeypatch, seed, given):
+    rng = np.random.default_rng(seed)
+    rows, gambles = rng.normal(size=(50, 14)), rng.integers(-9, 9, (3, 14))
+    bounds = rows @ rng.dirichlet(np.ones(14))
+
+    def answers():
+        model = cr.LowerPrevision(14, [E(rows) >= bounds], exact=True)
+        return (model if given is None else model.given(set(given))).lower(gambles).tolist()
+
+    zooms, zoom = [], highs.zoom
+    monkeypatch.setattr(highs, "zoom", lambda *arguments: zooms.append(1) or zoom(*arguments))
+    monkeypatch.setattr(exact, "WORTH_ZOOMING", 0)
+    zoomed = answers()
+    assert zooms
+    monkeypatch.setattr(exact, "MOST_ZOOMS", 0)
+    assert zoomed == answers()
+
+
+def test_the_vertices_of_a_long_chain_are_uniform_on_its_first_outcomes():
+    gamble = np.random.default_rng(0).integers(-99, 99, 1200) - np.arange(1200)
+    model = cr.LowerPrevision(1200, [Pr(j) >= Pr(j + 1) for j in range(1199)], exact=True)
+    assert model.lower(gamble) == min(Fraction(total, n) for n, total in enumerate(gamble.cumsum().tolist(), 1))
+
+
+@pytest.mark.parametrize("kind", ["lower", "upper", "chain", "dense"])
+def test_no_bet_can_be_dropped_from_a_long_sure_loss(kind):
+    rng, eye = np.random.default_rng(0), np.eye(60)
+    rows, bounds = {
+        "lower": (eye, np.full(60, 0.025)),
+        "upper": (-eye, np.full(60, -0.0165)),
+        "chain": (eye - np.eye(60, k=1), eye[-1] / 20),
+        "dense": (rng.normal(size=(150, 60)), np.full(150, 0.01)),
+    }[kind]
+    witness = cr.LowerPrevision(60, [E(rows) >= bounds]).avoids_sure_loss().witness
+    assert witness.gains == pytest.approx(witness.stakes @ (rows - bounds[:, None]))
+    assert witness.gains.max() < 0
+    staked = np.flatnonzero(witness.stakes)
+    assert len(staked) > losses.FEW_BETS
+    for kept in (staked[staked != i] for i in staked):
+        assert linprog(np.zeros(60), -rows[kept], -bounds[kept], np.ones((1, 60)), [1]).success
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_sparse_bounds_stay_sparse_inside_a_pool(exact):
+    gamble, singles = np.random.default_rng(0).integers(-9, 9, 50), sparse.eye_array(100, format="csr")
+    halves = cr.LowerPrevision(100, [E(singles).between(0.005, 0.02)], exact=exact).map(lambda j: j // 2)
+    assert sum(map(len, halves._polytope().constraints)) < 1000
+    pooled = halves & cr.LowerPrevision(50, [E(np.eye(50)) <= 0.03])
+    assert pooled.lower(gamble) == pytest.approx(linprog(gamble, None, None, np.ones((1, 50)), [1], (0.01, 0.03)).fun)
