@@ -18,7 +18,8 @@ _FORMS = "a dict of gambles by name, a DataFrame or array with one gamble in eac
 def as_options(space: Space, options: Any) -> tuple[Sequence[Any], Numbers]:
     """The options' labels, and their payoffs of shape (n, k)."""
     if isinstance(options, Tree):
-        return strategies(space, options)
+        labels, rewards, places = strategies(space, options)
+        return labels, rewards[places]
     if isinstance(options, tuple | ValuesView | Iterator):
         options = list(options)
     if isinstance(options, Mapping | list) and not options:

@@ -127,19 +127,19 @@ def normal_form(space: SpaceLike, tree: Tree, *, exact: bool = False) -> dict[St
     """
     if not isinstance(tree, Tree):
         raise CredalError(f"a decision tree starts with a Decision or a Chance node, not {type(tree).__name__}.")
-    labels, payoffs = strategies(as_space(space), tree)
-    return dict(zip(labels, present(payoffs.exact if exact else payoffs.floats, exact), strict=True))
+    labels, rewards, places = strategies(as_space(space), tree)
+    return dict(zip(labels, present((rewards.exact if exact else rewards.floats)[places], exact), strict=True))
 
 
-def strategies(space: Space, tree: Tree) -> tuple[list[Strategy], Numbers]:
-    """The strategies of a tree, and their payoffs."""
+def strategies(space: Space, tree: Tree) -> tuple[list[Strategy], Numbers, Array]:
+    """The strategies of a tree, its rewards, and the place among those of each strategy's payoffs."""
     walk, everything = _Walk(space), np.ones(space.require_listable(), bool)
     walk.count(tree, everything, ())
     labels, places = walk.expand(tree, everything, (), ZERO)
     rewards = Numbers.derived(walk.rewards, walk.tolerance)
     plain = Numbers(rewards.floats)  # Floats that say it all are far quicker to sort and compare.
     is_plain = not walk.tolerance and not plain.tolerance and (plain.exact == rewards.stated).all()
-    return labels, (plain if is_plain else rewards)[places]
+    return labels, plain if is_plain else rewards, places
 
 
 class _Walk:
