@@ -1,10 +1,10 @@
 """Solve a batch of programs over one cone: choose a solver, keep what is certified, and redo the rest exactly."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from operator import mul
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -46,7 +46,7 @@ def minimise(cone: Cone, gambles: Array, weights: Weights | None = None, attain:
     hinted = compiled or cone.height * cone.width > TINY
     if is_exact(gambles) or not hinted or cone.is_faint or (weights is not None and is_faint(floats)):
         minimum = _blank(cone, gambles, attain)
-        _redo(cone, gambles, weights, np.arange(count), minimum, compiled if hinted else None)
+        _redo(cone, gambles, weights, range(count), minimum, compiled if hinted else None)
         return minimum
     if count > 1000 and not attain and (vertices := _few_vertices(cone, count)) is not None:
         points = vertices if weights is None else hull.conditioned(vertices, floats)
@@ -60,22 +60,19 @@ def minimise(cone: Cone, gambles: Array, weights: Weights | None = None, attain:
         masses, stakes = details[:, : cone.width], details[:, cone.width : -cone.width]
         minimum = Minimum(results[:, 0], masses * floats, stakes * cone.scales)
     if not all_certain:
-        doubtful = np.flatnonzero(~within_allowance(cone, gambles, floats, results, masses))
-        _redo(cone, gambles, weights, doubtful, minimum, compiled)
+        if doubtful := np.flatnonzero(~within_allowance(cone, gambles, floats, results, masses)).tolist():
+            _redo(cone, gambles, weights, doubtful, minimum, compiled)
     return minimum
 
 
 def support(cone: Cone) -> Array:
     """The variables that are positive at some vertex, or raise `Infeasible`."""
-    gamble, hint, compiled = generic_gamble(cone.width), None, use_compiled(cone, 1)
-    if compiled or cone.height * cone.width > TINY:
+    gamble, compiled = generic_gamble(cone.width), use_compiled(cone, 1)
+    if hinted := compiled or cone.height * cone.width > TINY:
         proposal = propose(cone, gamble, cone.ones, True, compiled)
         if proposal.all_certain and not cone.is_faint:
             return np.asarray(proposal.details[0, : cone.width] > 0)
-        hint = proposal.basis(0, cone.width)
-    from credal.solvers import exact
-
-    optimum = exact.minimise(cone, gamble[0].astype(int).tolist(), [1] * cone.width, hint)
+    optimum = _optimum(cone, gamble[0].astype(int).tolist(), cone.ones, [1] * cone.width, compiled if hinted else None)
     return np.isin(np.arange(cone.width), list(optimum.masses))
 
 
@@ -108,10 +105,8 @@ def _least_weight(cone: Cone, weights: Array) -> float:
 
 
 def _blank(cone: Cone, gambles: Array, attain: bool) -> Minimum:
-    count, exact = len(gambles), is_exact(gambles)
-    if attain:
-        return Minimum(zeros(count, exact), zeros(gambles.shape, exact), zeros((count, cone.height), exact))
-    return Minimum(zeros(count, exact))
+    shapes = [len(gambles), gambles.shape, (len(gambles), cone.height)][: 3 if attain else 1]
+    return Minimum(*[np.empty(shape, gambles.dtype) for shape in shapes])
 
 
 def _vacuous(gambles: Array, weights: Weights | None, attain: bool) -> Minimum:
@@ -143,45 +138,48 @@ def _few_vertices(cone: Cone, count: int) -> Array | None:
 
 
 def _redo(
-    cone: Cone, gambles: Array, weights: Weights | None, which: Array, minimum: Minimum, compiled: bool | None
+    cone: Cone, gambles: Array, weights: Weights | None, which: Sequence[int], minimum: Minimum, compiled: bool | None
 ) -> None:
     """Solve the chosen gambles exactly, into `minimum`. `compiled` says which solver gives hints, if any does."""
-    from credal.solvers import exact
-
-    if not len(which):
-        return
-    chosen, floats = gambles[which], cone.ones if weights is None else weights.floats
+    floats = cone.ones if weights is None else weights.floats
     counts, unit = ([1] * cone.width, 1) if weights is None else common_denominator(weights.exact())
     # A gamble that is nowhere negative has the minimum zero if it vanishes on the support of any one point.
-    may_vanish: Any = np.zeros(len(which), bool)
+    may_vanish, settled = None, set[int]()
     if len(which) > 8 and minimum.pmfs is None and not is_exact(gambles):
-        may_vanish = (chosen[:, floats > 0] >= 0).all(axis=1)
-    settled = np.zeros(len(which), bool)
-    for n in track(range(len(which)), len(which), "Solving exactly"):
-        if settled[n]:
+        may_vanish = np.array(which)[(gambles[which][:, floats > 0] >= 0).all(axis=1)]
+    for n in track(which, len(which), "Solving exactly"):
+        if n in settled:
             continue
-        (payoffs, denominator), hint = common_denominator(chosen[n].tolist()), None
-        if compiled is not None:
-            largest = max(map(abs, payoffs)) or 1
-            rough = np.array([[payoff / largest for payoff in payoffs]])
-            hint = propose(cone, rough, floats, True, compiled).basis(0, cone.width)
-        optimum = exact.minimise(cone, list(map(mul, payoffs, counts)), counts, hint)
-        _record(minimum, which[n], optimum, counts, denominator, unit)
-        tally["exact"] += compiled is not None and not is_exact(gambles)
-        if may_vanish[n] and not optimum.value:
-            open_rows = np.flatnonzero(may_vanish)
-            vanishing = open_rows[~chosen[open_rows[:, None], [j for j in optimum.masses if counts[j]]].any(axis=1)]
-            minimum.values[which[vanishing]], settled[vanishing], may_vanish[vanishing] = 0.0, True, False
+        payoffs, denominator = common_denominator(gambles[n].tolist())
+        optimum = _optimum(cone, payoffs, floats, counts, compiled)
+        value = Fraction(optimum.value, optimum.denominator * denominator)
+        if is_exact(gambles):
+            minimum.values[n] = value
+        else:
+            minimum.values[n] = to_float(value)
+            tally["exact"] += compiled is not None
+        if minimum.pmfs is not None and minimum.stakes is not None:
+            _put(minimum.pmfs[n], {j: mass * counts[j] for j, mass in optimum.masses.items()}, optimum.denominator)
+            _put(minimum.stakes[n], optimum.stakes, optimum.unit * denominator * unit)
+        if may_vanish is not None and not value:
+            paying = gambles[may_vanish[:, None], [j for j in optimum.masses if counts[j]]].any(axis=1)
+            minimum.values[may_vanish[~paying]] = 0.0
+            settled.update(may_vanish[~paying].tolist())
+            may_vanish = may_vanish[paying]
 
 
-def _record(minimum: Minimum, n: int, optimum: "Optimum", counts: list[int], denominator: int, unit: int) -> None:
-    def put(target: Array, numerators: Form, denominator: int) -> None:
-        integers = np.array(list(numerators.values()), dtype=object)
-        target[:] = ZERO if is_exact(target) else 0.0
-        target[list(numerators)] = (over if is_exact(target) else rounded)(integers, denominator)
+def _optimum(cone: Cone, payoffs: list[int], floats: Array, counts: list[int], compiled: bool | None) -> "Optimum":
+    from credal.solvers import exact
 
-    value = Fraction(optimum.value, optimum.denominator * denominator)
-    minimum.values[n] = value if is_exact(minimum.values) else to_float(value)
-    if minimum.pmfs is not None and minimum.stakes is not None:
-        put(minimum.pmfs[n], {j: mass * counts[j] for j, mass in optimum.masses.items()}, optimum.denominator)
-        put(minimum.stakes[n], optimum.stakes, optimum.unit * denominator * unit)
+    hint = None
+    if compiled is not None:
+        largest = max(map(abs, payoffs)) or 1
+        rough = np.array([[payoff / largest for payoff in payoffs]])
+        hint = propose(cone, rough, floats, True, compiled).basis(0, cone.width)
+    return exact.minimise(cone, list(map(mul, payoffs, counts)), counts, hint)
+
+
+def _put(target: Array, numerators: Form, denominator: int) -> None:
+    integers = np.array(list(numerators.values()), dtype=object)
+    target[:] = ZERO if is_exact(target) else 0.0
+    target[list(numerators)] = (over if is_exact(target) else rounded)(integers, denominator)
