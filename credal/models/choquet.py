@@ -11,10 +11,10 @@ from credal.core.numbers import Numbers
 from credal.core.rows import Rows
 from credal.models.capacities import Capacity
 from credal.solvers import hull
-from credal.solvers.arrays import Array, as_integers, is_exact, over, rounded
+from credal.solvers.arrays import Array, is_exact
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
-from credal.solvers.filling import integrate, settle
+from credal.solvers.filling import integrate_exactly, settle
 from credal.solvers.threads import run_in_cache
 
 MOST_OUTCOMES_AS_EVENTS = 10
@@ -40,13 +40,7 @@ class TwoMonotone(BeliefModel):
         """`_minimise`, in floats."""
 
     def _minimise(self, gambles: Array, attain: bool = False) -> Minimum:
-        if not is_exact(gambles):
-            return self._minimise_floats(gambles, attain)
-        payoffs, denominator = as_integers(gambles)
-        order = np.argsort(payoffs, axis=-1, kind="stable")
-        masses, unit = self._exact_masses(order)
-        values, pmfs, _ = integrate(payoffs, order, masses.astype(object), attain)
-        return Minimum(over(values, unit * denominator), None if pmfs is None else over(pmfs, unit))
+        return self._by_exact_masses(gambles, attain) if is_exact(gambles) else self._minimise_floats(gambles, attain)
 
     def _minimise_given(self, gambles: Array, likelihood: Numbers, attain: bool = False) -> Minimum:
         event, size = likelihood.floats == 1, self.space.size
@@ -79,9 +73,7 @@ class TwoMonotone(BeliefModel):
         return program if program._reading[0] is program._rows and not program._reading[1] else None
 
     def _by_exact_masses(self, gambles: Array, attain: bool) -> Minimum:
-        """`_minimise` in floats, with each mass rounded last."""
-        order = np.argsort(gambles, axis=-1)
-        return integrate(gambles, order, rounded(*self._exact_masses(order)), attain)
+        return integrate_exactly(gambles, self._exact_masses, attain)
 
     def _box(self) -> tuple[Array, Array] | None:
         """Floats of shape (1, k) that bound each mass from below and above, if that defines the credal set."""

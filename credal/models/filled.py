@@ -41,7 +41,7 @@ class Filled(TwoMonotone):
         return floats._replace(error=np.where(floats.error > 0, np.maximum(floats.error, LEAST_ERROR), 0))
 
     def _exact_masses(self, order: Array) -> tuple[Array, int]:
-        return self._integers.masses(order[None])[0][0], self._integers.unit[0]
+        return self._integers.exact_masses(order)
 
     def _minimise_floats(self, gambles: Array, attain: bool) -> Minimum:
         if attain:

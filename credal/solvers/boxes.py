@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credal.solvers.arrays import ZERO, Array, as_integers, common_denominator, is_exact, to_floats, zeros
+from credal.solvers.arrays import ZERO, Array, as_integers, is_exact, to_floats, zeros
 from credal.solvers.cone import FAINT, Cone, Minimum, dense_row
-from credal.solvers.filling import LEAST_ERROR, Filling, float_error, integrate, settle
+from credal.solvers.filling import LEAST_ERROR, Filling, float_error, integrate_exactly, settle
 from credal.solvers.progress import track
 
 LEAST_SECONDS = 5e-5
@@ -26,10 +26,10 @@ class Box(NamedTuple):
     height: int
 
     def minimise(self, gambles: Array, attain: bool) -> Minimum:
-        if is_exact(gambles):
-            minimum = self._in_integers(gambles)
-        else:
-            minimum = settle(self._in_floats(gambles, attain), lambda doubtful: self._in_integers(gambles[doubtful]))
+        def exactly(at: Array | slice) -> Minimum:
+            return integrate_exactly(gambles[at], self.integers.exact_masses, attain)
+
+        minimum = exactly(slice(None)) if is_exact(gambles) else settle(self._in_floats(gambles, attain), exactly)
         return self._with_stakes(gambles, minimum) if attain else minimum
 
     def attained(self) -> Array:
@@ -45,17 +45,11 @@ class Box(NamedTuple):
         minimum = self.floats.minimise(gambles[None], True)
         return Minimum(minimum.values[0], minimum.attaining[0])
 
-    def _in_integers(self, gambles: Array) -> Minimum:
-        """With masses worked out exactly, and then put in the arithmetic of the gambles."""
-        order, unit = _order(gambles), self.integers.unit[0]
-        counts = self.integers.masses(order[None])[0][0]
-        masses = counts * Fraction(1, unit) if is_exact(gambles) else (counts / unit).astype(float)
-        return integrate(gambles, order, masses, True)
-
     def _with_stakes(self, gambles: Array, minimum: Minimum) -> Minimum:
         """Each bound is staked by how far its payoff is from the one at which the budget runs out."""
         parts = self.integers if is_exact(gambles) else self.floats
-        order, lines = _order(gambles), np.arange(len(gambles))
+        # Integers compare far sooner than fractions.
+        order, lines = (as_integers(gambles)[0] if is_exact(gambles) else gambles).argsort(), np.arange(len(gambles))
         last = (parts.widths[0][order[:, :-1]].cumsum(axis=1) < parts.budget[0]).sum(axis=1)
         excess = gambles - gambles[lines, order[lines, last]][:, None]
         stakes = zeros((len(gambles), self.height), is_exact(gambles))
@@ -65,13 +59,6 @@ class Box(NamedTuple):
                 excess[:, rows >= 0] / (known if is_exact(gambles) else to_floats(known)), 0
             )
         return minimum._replace(stakes=stakes)
-
-
-def _order(gambles: Array) -> Array:
-    """The outcomes from worst to best. Integers compare far sooner than fractions."""
-    if is_exact(gambles):
-        gambles = np.array([common_denominator(gamble)[0] for gamble in gambles], dtype=object).reshape(gambles.shape)
-    return np.argsort(gambles, axis=1)
 
 
 def box_for(cone: Cone, count: int) -> Box | None:

@@ -1,12 +1,13 @@
 """Pour a budget of mass into the outcomes, worst first, each up to its own width: a continuous knapsack."""
 
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from credal.solvers import compiler
-from credal.solvers.arrays import ACCURACY, Array, is_exact, sum_error
+from credal.solvers.arrays import ACCURACY, Array, common_denominator, is_exact, over, rounded, sum_error
 from credal.solvers.cone import FAINT, Minimum
 from credal.solvers.threads import run_blocks
 
@@ -56,6 +57,10 @@ class Filling(NamedTuple):
         masses[..., 0] += self.spare[:, None]
         return masses, left
 
+    def exact_masses(self, order: Array) -> tuple[Array, int]:
+        """For one model in integers and orders of shape (m, k), the masses in that order, and their unit."""
+        return self.masses(order[None])[0][0], self.unit[0]
+
     def minimise(self, gambles: Array, attain: bool) -> Minimum:
         """For floats of shape (1 or n, m, k). The value is NaN where rounding leaves it, or the pmf, in doubt."""
         order = np.argsort(gambles, axis=-1)
@@ -101,6 +106,20 @@ def integrate(gambles: Array, order: Array, masses: Array, attain: bool, unit: A
     if is_exact(masses):
         return Minimum(values, pmfs)
     return Minimum(values / unit, None if pmfs is None else pmfs / np.asarray(unit)[..., None])
+
+
+def integrate_exactly(gambles: Array, masses_in: Callable[[Array], tuple[Array, int]], attain: bool) -> Minimum:
+    """The same from integer masses and their unit. For gambles in floats, each mass is rounded last."""
+    if not is_exact(gambles):
+        order = np.argsort(gambles, axis=-1)
+        return integrate(gambles, order, rounded(*masses_in(order)), attain)
+    cleared = list(map(common_denominator, gambles.tolist()))
+    payoffs = np.array([numerators for numerators, _ in cleared], dtype=object).reshape(gambles.shape)
+    order = np.argsort(payoffs, axis=-1, kind="stable")
+    masses, unit = masses_in(order)
+    totals, pmfs, _ = integrate(payoffs, order, masses.astype(object), attain)
+    values = [Fraction(total, unit * denominator) for total, (_, denominator) in zip(totals, cleared, strict=True)]
+    return Minimum(np.array(values, dtype=object), None if pmfs is None else over(pmfs, unit))
 
 
 def least_mean(payoffs: Array, base: Array, widths: Array, least: float, most: float, error: float) -> Array:
