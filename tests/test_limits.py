@@ -1,6 +1,7 @@
 """Hopeless jobs are refused, deep ones are answered, and models travel between threads and processes."""
 
 import pickle
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 import credal as cr
 from credal.nonparametric import ImpreciseDirichletProcess
+from credal.solvers import progress
 
 COIN = cr.CredalSet(2, [["2/5", "3/5"], ["3/5", "2/5"]], exact=True)
 HUGE = 10**9
@@ -85,3 +87,45 @@ def test_exact_search_towards_an_irrational_point_ends_cleanly():
     options = [[3, 4, 3, 1, 0, 2], [1, 2, 0, 4, 4, 0], [4, 2, 0, 4, 4, 0], [2, 4, 3, 2, 4, 4], [0, 0, 0, 1, 0, 0]]
     with pytest.raises(cr.CredalError, match="exact"):
         cr.maximin_mixture(counts, [*options, [1, 3, 2, 1, 4, 3]])
+
+
+@pytest.mark.parametrize("method", ["newton", "secant"])
+def test_root_finding_stops_at_its_limit(monkeypatch, method):
+    monkeypatch.setattr("credal.core.roots.MOST_STEPS", 1)
+    urn = cr.LowerPrevision(5, [cr.Pr(j) >= 0.1 for j in range(5)])
+    with pytest.raises(cr.TooLargeError, match="root-finding"):
+        cr.generalised_bayes(urn, [2, 1, 0, 0, 0], [1, "1/2", "1/6", 0, 0], method=method)
+
+
+def test_listing_stops_at_the_limit_of_events_of_probability_zero(monkeypatch):
+    monkeypatch.setattr("credal.core.conversions.MOST_LAYERS", 1)
+    layered = cr.LowerPrevision(5, [cr.Pr(0, given={0, 1}) >= 0.5]).map(lambda j: min(j, 3))
+    with pytest.raises(cr.TooLargeError, match="probability zero"):
+        _ = layered.to_lower_prevision().assessments
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        "solvers.enumeration.MOST_WORDS",
+        "solvers.enumeration.MOST_STEPS",
+        "core.geometry.MOST_PROJECTED",
+        "core.rows.MOST_DENSE",
+        "core.pooling.MOST_PARTS",
+    ],
+)
+def test_each_limit_on_listing_refuses(monkeypatch, limit):
+    monkeypatch.setattr(f"credal.{limit}", 0)
+    model = cr.LowerPrevision(9, [cr.Pr(j) >= cr.Pr(j + 1) for j in range(8)]).map(lambda j: j % 3)
+    with pytest.raises(cr.TooLargeError):
+        _ = (model & model).to_credal_set().vertices
+
+
+def test_a_long_job_shows_a_bar_and_loses_no_item(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "PATIENCE", -1)
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    assert list(progress.track(range(5), 5, "Counting")) == list(range(5))
+    assert capsys.readouterr() == ("", "")
+    monkeypatch.setitem(sys.modules, "ipykernel", sys)
+    assert list(progress.track(range(5), 5, "Counting")) == list(range(5))
+    assert "Counting" in capsys.readouterr().out

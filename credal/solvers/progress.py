@@ -33,8 +33,8 @@ def _with_bar(items: Iterator[Item], done: int, total: int | None, description: 
     from rich.console import Console
     from rich.progress import Progress
 
-    # Plain terminal output also animates in a notebook, and needs no widgets there.
-    console = Console(stderr=True, force_jupyter=False, force_terminal=True)
+    # Plain terminal output also animates in a notebook, and needs no widgets there. Its stderr looks like an error.
+    console = Console(stderr="ipykernel" not in sys.modules, force_jupyter=False, force_terminal=True)
     with Progress(console=console, transient=True, redirect_stdout=False, redirect_stderr=False) as bar:
         task = bar.add_task(description, total=total, completed=done)
         for item in items:
