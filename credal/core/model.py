@@ -105,8 +105,10 @@ class BeliefModel(Cached, Reported, ABC):
 
     def _polytope(self) -> Polytope:
         """The credal set as linear constraints."""
+        from credal.core.constrained import Constrained
+
         if (rows := self._stated_rows()) is not None:
-            return Polytope.of_rows(rows)
+            return Constrained(self.space, rows)._polytope() if rows.tolerance else Polytope.of_rows(rows)
         if (pmfs := self._stated_pmfs()) is not None:
             return Polytope.of_pmfs(pmfs)
         raise NotPolyhedralError(
@@ -132,6 +134,11 @@ class BeliefModel(Cached, Reported, ABC):
     def _united(self) -> tuple["BeliefModel", ...]:
         """Models whose credal sets have this one as their convex hull."""
         return (self,)
+
+    @property
+    def _ingredients(self) -> tuple["BeliefModel", ...]:
+        """Models on the same space, from which this one is made in a way that treats all outcomes alike."""
+        return self._united
 
     def _raise_loss(self) -> None:
         """Raise `PartialLossError` or `SureLossError` if the model incurs one."""

@@ -79,7 +79,9 @@ class Polytope(Cached):
 
     @staticmethod
     def of_pmfs(pmfs: Pmfs) -> "Polytope":
-        return Polytope(len(pmfs), [], forms_of(pmfs.exact.T), pmfs.tolerance)
+        # Normalising computed pmfs would give each a long denominator of its own.
+        masses = pmfs.raw if pmfs.raw.originals is None else pmfs
+        return Polytope(len(pmfs), [], forms_of(masses.exact.T), pmfs.tolerance)
 
     @staticmethod
     def side_by_side(parts: Sequence["Polytope"]) -> list["Polytope"]:

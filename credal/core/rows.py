@@ -252,9 +252,6 @@ class Rows(Cached):
             passed[self.lines[at][~test(self.payoffs.floats[at])]] = False
         return np.asarray(passed)
 
-    def tolerance_of(self, i: int) -> float:
-        return float(self.tolerances[i])
-
     @cached_property
     def partners(self) -> Array:
         """For each row, a neighbour that is exactly its negative, as ``==`` gives, or else itself."""

@@ -126,6 +126,10 @@ class Mixture(Derived):
     def _tolerance(self) -> float:
         return max(super()._tolerance, self._weights.tolerance)
 
+    @property
+    def _ingredients(self) -> tuple[BeliefModel, ...]:
+        return self._operands
+
     @cached_property
     def _possible(self) -> Array:
         return np.asarray(np.any([model._possible for model in self._operands], axis=0))

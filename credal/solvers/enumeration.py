@@ -111,12 +111,14 @@ class _Description:
         terms = first * (second[:, used] @ normal[used])[:, None]
         vectors: Array = terms - second * (first[:, used] @ normal[used])[:, None]
         if not (self.shortened or self.forgave):
-            return vectors // np.array([math.gcd(*vector) for vector in vectors.tolist()], dtype=object)[:, None]
+            vectors //= np.array([math.gcd(*vector) for vector in vectors.tolist()], dtype=object)[:, None]
+            return vectors
         # Rays that lie only nearly on their hyperplanes share no factors, and would double in length each step.
         lengths = _bit_lengths(vectors)
         cancelled = (lengths == 0) | (lengths < _bit_lengths(terms) - 2 * KEPT_BITS // 3)
         vectors[cancelled], lengths[cancelled] = 0, lengths.max(initial=0)
-        return vectors >> np.maximum(lengths.min(axis=1, keepdims=True) - KEPT_BITS, 0).astype(object)
+        vectors >>= np.maximum(lengths.min(axis=1, keepdims=True) - KEPT_BITS, 0).astype(object)
+        return vectors
 
     def cut_line(self, waiting: list[Halfspace]) -> bool:
         """Take the halfspace that cuts a line most squarely, and turn that line into a ray. False if none cuts one."""

@@ -76,6 +76,7 @@ def zoom(cone: Cone, weights: Array, basis: Basis, values: Array, costs: Array) 
         np.isin(np.arange(height), [*basis.tight, *range(cone.height, height)], invert=True) * 1
     ].tolist()
     solver.setBasis(start)
+    solver.setOptionValue("simplex_iteration_limit", 5 * (height + width))
     awaited(lambda: _run(solver), 1.0)
     if (status := solver.getModelStatus()) not in (_STATUS.kOptimal, _STATUS.kInfeasible):
         return None, None

@@ -59,9 +59,8 @@ def minimise(cone: Cone, gambles: Array, weights: Weights | None = None, attain:
     if attain:
         masses, stakes = details[:, : cone.width], details[:, cone.width : -cone.width]
         minimum = Minimum(results[:, 0], masses * floats, stakes * cone.scales)
-    if not all_certain:
-        if doubtful := np.flatnonzero(~within_allowance(cone, gambles, floats, results, masses)).tolist():
-            _redo(cone, gambles, weights, doubtful, minimum, compiled)
+    if not all_certain and not (sure := within_allowance(cone, gambles, floats, results, masses)).all():
+        _redo(cone, gambles, weights, np.flatnonzero(~sure).tolist(), minimum, compiled)
     return minimum
 
 

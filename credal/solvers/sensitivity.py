@@ -37,9 +37,7 @@ def within_allowance(cone: Cone, gambles: Array, weights: Array, results: Array,
     certified = np.isinf(allowances)
     if not (allowances[~certified] > 100).any():
         return np.asarray(certified)
-    if "sensitivity" not in cone.memo:
-        cone.memo["sensitivity"] = _sensitivity(cone)
-    factor, centre = cone.memo["sensitivity"]
+    factor, centre = sensitivity(cone)
     certified |= allowances >= factor
     rest = np.flatnonzero(~certified & (allowances > 0))
     if centre is not None and len(rest):
@@ -53,6 +51,14 @@ def within_allowance(cone: Cone, gambles: Array, weights: Array, results: Array,
             costs = np.maximum(costs, spreads * np.abs(points - centre).sum(axis=1))
         certified[rest] = allowances[rest] * spreads >= factor * costs
     return np.asarray(certified)
+
+
+def sensitivity(cone: Cone) -> Sensitivity:
+    """Worked out once for each cone. Raises `Infeasible` if it is empty."""
+    if "sensitivity" not in cone.memo:
+        cone.memo["sensitivity"] = _sensitivity(cone)
+    found: Sensitivity = cone.memo["sensitivity"]
+    return found
 
 
 def _sensitivity(cone: Cone) -> Sensitivity:

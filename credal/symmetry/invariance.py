@@ -168,7 +168,7 @@ def _weak_failure(model: BeliefModel, rows: Rows | None, monoid: Monoid) -> Fail
 
 def _inherits_invariance(model: BeliefModel, monoid: Monoid) -> bool:
     """Hulls and mixtures keep weak invariance, and so do updates and functions that the generators respect."""
-    parts, generators = model._united, monoid._generators
+    parts, generators = model._ingredients, monoid._generators
     if isinstance(model, Updated) and monoid._members.min() >= 0:
         coded = codes(model._likelihood)[0]
         parts = model._operands if (coded[generators] == coded).all() else parts

@@ -24,8 +24,11 @@ from credal.errors import SureLossError
 from credal.solvers.arrays import ZERO, Array, indicator, is_exact, zeros
 from credal.solvers.caching import Cached, cached_property
 from credal.solvers.cone import Infeasible, Minimum, generic_gamble, is_faint
+from credal.solvers.sensitivity import sensitivity
 from credal.symmetry.deferred import Deferred
 
+FRAGILE = 1e11
+"""A set whose sensitivity exceeds this may owe its shape to rounding."""
 MOST_CHANCES = 2 * 10**6
 
 
@@ -92,15 +95,21 @@ class Kernel(Cached, ABC):
     def _linked(self, model: BeliefModel, failure: str) -> BeliefModel:
         own = model._polytope()
         reached, allowed = Polytope.side_by_side([Polytope(self.source.size, [], self.forms(), 0.0), own])
-        slack = 1 + Fraction(own.tolerance)
-        pairs = zip(reached.masses, allowed.masses, strict=True)
-        links = [combine([(slack, one), (-ONE, other)]) for pair in pairs for one, other in (pair, pair[::-1])]
-        polytope = replace(reached.subject_to(links), masses=[{j: ONE} for j in range(self.source.size)])
-        lifted = Lifted(self.source, polytope, model.exact)
+        pairs = list(zip(reached.masses, allowed.masses, strict=True))
+
+        def within(slack: Fraction) -> Lifted:
+            links = [combine([(1 + slack, one), (-ONE, other)]) for pair in pairs for one, other in (pair, pair[::-1])]
+            polytope = replace(reached.subject_to(links), masses=[{j: ONE} for j in range(self.source.size)])
+            return Lifted(self.source, polytope, model.exact)
+
+        # Links that leave room for rounding are nearly parallel, and slow, so they are the last resort.
+        lifted = within(ZERO)
+        if own.tolerance and (lifted.is_empty() or sensitivity(lifted._polytope().rows.cone).factor > FRAGILE):
+            lifted = within(Fraction(own.tolerance))
         try:
             lifted._minimise(generic_gamble(self.source.size))
         except Infeasible as proof:
-            stakes = np.array([ONE * proof.stakes.get(len(own.constraints) + i, 0) for i in range(len(links))])
+            stakes = np.array([ONE * proof.stakes.get(len(own.constraints) + i, 0) for i in range(2 * len(pairs))])
             gamble = stakes[::2] - stakes[1::2]
             raise SureLossError(
                 f"{failure} The model accepts the gamble in .witness, whose expectation is negative under each.",

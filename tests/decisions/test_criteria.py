@@ -265,3 +265,10 @@ def test_bad_input_is_named(arguments, keywords, message):
 def test_contradictory_beliefs_decide_nothing():
     with pytest.raises(cr.SureLossError):
         cr.decide(cr.LowerPrevision(2, [Pr(0) >= 0.7, Pr(1) >= 0.7]), [[1, 0]])
+
+
+def test_intervals_that_clash_by_rounding_alone_have_a_best_mixture():
+    pmf = [0.21558293907495435, 0.7844170609250456]
+    options = np.array([[1, 0], [0, 1]] * 9, dtype=object) + 10**20
+    best = cr.maximin_mixture(cr.ProbabilityIntervals(2, pmf, pmf), options)
+    assert (best.value, best.weights.sum()) == pytest.approx((1e20, 1))

@@ -366,3 +366,25 @@ def test_generators_in_every_form():
 def test_bad_input_is_named(build, message):
     with pytest.raises(cr.CredalError, match=message):
         build()
+
+
+def test_a_pmf_that_is_invariant_but_for_rounding_stays_in_the_strong_extension():
+    nearly = [0.3141592653589793, 0.31415926535897944, 0.3716814692820413]
+    hull = cr.CredalSet(3, [[0.1, 0.1, 0.8], nearly])
+    extension = cr.strongly_invariant_extension(hull, cr.Monoid(3, [[1, 0, 2]]))
+    assert extension.bounds({2}) == pytest.approx((nearly[2], 0.8))
+
+
+def test_the_strong_extension_of_a_large_hull_keeps_its_invariant_pmfs():
+    rng = np.random.default_rng(0)
+    pmfs, gamble = rng.dirichlet(np.ones(40), 150), rng.normal(size=40)
+    swap = np.arange(40) ^ 1
+    extension = cr.strongly_invariant_extension(cr.CredalSet(40, pmfs), cr.Monoid(40, [swap]))
+    equalities = np.vstack([(pmfs - pmfs[:, swap]).T, np.ones(150)])
+    assert extension.lower(gamble) == pytest.approx(linprog(pmfs @ gamble, A_eq=equalities, b_eq=np.eye(41)[-1]).fun)
+
+
+def test_a_mixture_of_weakly_invariant_models_needs_no_polytope(monkeypatch):
+    monkeypatch.delattr("credal.models.combining.Mixture._polytope")
+    rotations = cr.CredalSet(4, [np.roll([0.1, 0.2, 0.3, 0.4], i) for i in range(4)])
+    assert cr.is_weakly_invariant(cr.mixture([rotations, cr.Vacuous(4)], [0.5, 0.5]), cr.Monoid(4, [[1, 2, 3, 0]]))
