@@ -116,7 +116,7 @@ def test_listing_stops_at_the_limit_of_events_of_probability_zero(monkeypatch):
 )
 def test_each_limit_on_listing_refuses(monkeypatch, limit):
     monkeypatch.setattr(f"credal.{limit}", 0)
-    model = cr.LowerPrevision(9, [cr.Pr(j) >= cr.Pr(j + 1) for j in range(8)]).map(lambda j: j % 3)
+    model = cr.LowerPrevision(9, [cr.Pr(j) <= 0.2 for j in range(9)]).map(lambda j: j % 3)
     with pytest.raises(cr.TooLargeError):
         _ = (model & model).to_credal_set().vertices
 
@@ -129,3 +129,9 @@ def test_a_long_job_shows_a_bar_and_loses_no_item(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "ipykernel", sys)
     assert list(progress.track(range(5), 5, "Counting")) == list(range(5))
     assert "Counting" in capsys.readouterr().out
+
+
+def test_too_many_dense_rows_are_refused_as_they_are_read(monkeypatch):
+    monkeypatch.setattr("credal.core.rows.MOST_DENSE", 8)
+    with pytest.raises(cr.TooLargeError, match="3 rows on 3 outcomes"):
+        cr.LowerPrevision(3, [cr.E(np.ones((3, 3))) >= 0])

@@ -12,11 +12,12 @@ from credal.core.gambles import as_event, as_gambles, by_position, entry_namer, 
 from credal.core.numbers import TOLERANCE, Numbers
 from credal.core.pmfs import Pmfs, sums_to_one
 from credal.core.reading import as_number, read
-from credal.core.rows import Rows
+from credal.core.rows import Rows, is_sparse, require_dense
 from credal.core.space import Space
 from credal.errors import CredalError, TooLargeError
 from credal.solvers.arrays import Array, zeros
 from credal.solvers.progress import slices, track
+from credal.solvers.threads import awaited
 
 _AT_ONCE = 4096
 
@@ -101,9 +102,7 @@ class _Builder:
             if not all(index.equals(indexes[0]) for index in indexes):
                 raise CredalError("DataFrames of gambles combine row by row, so they need the same index and order.")
             gambles = _combination([(term.factor, self._gambles(term)) for term in terms], plain)
-        used = gambles.floats != 0 if event is None else (gambles.floats != 0) & event
-        outcomes = used.nonzero()[1] if len(used) == 1 else np.broadcast_to(np.arange(self.width), used.shape)[used]
-        return _Block(used.sum(axis=1), outcomes, gambles.rearrange(np.ravel) if used.all() else gambles[used])
+        return awaited(lambda: _compressed(gambles, event), 1e-8 * gambles.floats.size)
 
     def _combined_events(self, terms: tuple[Term, ...], event: Array | None, plain: bool) -> _Block:
         payoffs: dict[int, Any] = {}
@@ -171,6 +170,14 @@ class _Builder:
             np.array(flipped, bool),
             np.array(names, dtype=object),
         )
+
+
+def _compressed(gambles: Numbers, event: Array | None) -> _Block:
+    used = gambles.floats != 0 if event is None else (gambles.floats != 0) & event
+    if not is_sparse(len(used), used.shape[1], np.count_nonzero(used)):
+        require_dense(*used.shape)
+    outcomes = used.nonzero()[1] if len(used) == 1 else np.broadcast_to(np.arange(used.shape[1]), used.shape)[used]
+    return _Block(used.sum(axis=1), outcomes, gambles.rearrange(np.ravel) if used.all() else gambles[used])
 
 
 def _is_event(term: Term) -> bool:

@@ -17,10 +17,25 @@ from credal.solvers.caching import Cached, cached_property
 from credal.solvers.cone import SMALLEST_SIZE, Cone, SparseRow, combination
 from credal.solvers.enumeration import Halfspace
 from credal.solvers.progress import slices
+from credal.solvers.threads import awaited
 
 MOST_DENSE = 10**8
 SPARSE_FROM = 10**6
-"""Rows with more entries than this, of which under a twentieth are in use, go to the sparse solver."""
+FEW_ROWS = 5
+
+
+def is_sparse(height: int, width: int, used: int) -> bool:
+    """Whether rows go to the sparse solver. A few rows need so few pivots that they do not, however wide."""
+    return height > FEW_ROWS and height * width > max(SPARSE_FROM, 20 * used)
+
+
+def require_dense(height: int, width: int) -> None:
+    """Refuse rows that are too many to be held as a dense matrix."""
+    if height * width > MOST_DENSE:
+        raise TooLargeError(
+            f"{height:,} rows on {width:,} outcomes go past the limit of {MOST_DENSE:,} dense entries. "
+            "Previsions have no such limit if under a twentieth of the payoffs are non-zero."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,15 +173,8 @@ class Rows(Cached):
     def is_conditional(self) -> bool:
         return bool(self.given.any())
 
-    def _require_dense(self) -> None:
-        if len(self) * self.width > MOST_DENSE:
-            raise TooLargeError(
-                f"{len(self):,} rows on {self.width:,} outcomes go past the limit of {MOST_DENSE:,} dense entries. "
-                "Ask for previsions, which keep sparse rows sparse."
-            )
-
     def _spread(self, values: Array, blank: Any = 0.0) -> Array:
-        self._require_dense()
+        require_dense(len(self), self.width)
         if len(values) == len(self) * self.width:
             return values.reshape(len(self), self.width)
         matrix = np.full((len(self), self.width), blank, dtype=values.dtype)
@@ -190,7 +198,7 @@ class Rows(Cached):
 
     def exact_gains(self) -> Array:
         """The rows as a dense matrix of fractions."""
-        self._require_dense()
+        require_dense(len(self), self.width)
         gains = np.empty((len(self), self.width), dtype=object)
         for i, gain in enumerate(gains):
             odd, rest, denominator = self.sparse_row(i)
@@ -278,13 +286,16 @@ class Rows(Cached):
     @cached_property
     def cone(self) -> Cone:
         """The solvers' view of the rows."""
+        return awaited(self._as_cone, 1e-8 * len(self.payoffs))
+
+    def _as_cone(self) -> Cone:
         payoffs, bounds = self.payoffs.floats, self.bounds.floats
         sizes = np.maximum(np.abs(payoffs), SMALLEST_SIZE)
         if self.widening is not None:
             payoffs, bounds = payoffs + self.widening[self.lines] * sizes, bounds - self.widening * np.abs(bounds)
-        entries, events = len(self) * self.width, self.events.copy()
+        events = self.events.copy()
         events[0] = False  # An unconditional bound is an offset, and a conditional one is folded into its row.
-        if entries > SPARSE_FROM and 20 * (len(payoffs) + events.sum()) < entries:
+        if is_sparse(len(self), self.width, len(payoffs) + events.sum()):
             from scipy.sparse import csr_array
 
             matrices = [csr_array((a, self.outcomes, self.starts), (len(self), self.width)) for a in (payoffs, sizes)]

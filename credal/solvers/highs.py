@@ -35,7 +35,7 @@ def solve(cone: Cone, weights: Array, scarcity: Array, gambles: Array, results: 
     width, height, solver = cone.width, cone.height, _pose(cone, *_constraints(cone, weights))
     check = _compiled_certifier() if width > 500 and compiler.pays(2e-6 * width * len(gambles)) else certify
     for n, gamble in enumerate(gambles):
-        objective = gamble * weights
+        objective = (gamble - gamble[weights > 0].min()) * weights  # Without negative costs there is no first phase.
         scale = 2.0 ** max(math.frexp(np.abs(objective).max())[1], -960)
         solver.changeColsCost(width, np.arange(width, dtype=np.int32), objective / scale)
         solver.clearSolver()  # The optimum of another gamble is a worse start than none.
@@ -126,8 +126,9 @@ def _pose(cone: Cone, matrix: Any, lower: Array) -> Any:
     for option, value in _OPTIONS.items():
         solver.setOptionValue(option, value)
     solver.setOptionValue("simplex_iteration_limit", 100 * (height + width))
-    # Presolve usually costs more than it saves, but it turns rows on single outcomes into bounds.
-    solver.setOptionValue("presolve", "on" if cone.is_sparse and (np.diff(matrix.indptr) == 1).mean() > 0.25 else "off")
+    # Presolve usually costs more than it saves, but it takes out equalities and rows on single outcomes.
+    simple = (np.diff(matrix.indptr)[: cone.height] == 1) | (cone.partners != np.arange(cone.height))
+    solver.setOptionValue("presolve", "on" if cone.is_sparse and simple.mean() > 0.25 else "off")
     solver.addVars(width, np.zeros(width), np.full(width, np.inf))
     upper = np.append(np.full(cone.height, np.inf), lower[cone.height :])
     solver.addRows(height, lower, upper, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data)

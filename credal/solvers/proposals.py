@@ -10,7 +10,7 @@ from credal.solvers import compiler
 from credal.solvers.arrays import Array
 from credal.solvers.compiler import as_compiled
 from credal.solvers.cone import Basis, Cone, dense
-from credal.solvers.threads import NEVER, abandonment, run_blocks
+from credal.solvers.threads import NEVER, abandonment, awaited, run_blocks
 
 _NO_DETAILS = np.zeros((0, 0))
 
@@ -30,7 +30,7 @@ class Proposals(NamedTuple):
 
 def use_compiled(cone: Cone, count: int) -> bool:
     """Whether `count` more programs go to the compiled simplex. Large sparse ones never do."""
-    seconds = 1.2e-3 + 1e-8 * cone.height * cone.width + 2e-7 * cone.nonzeros + 1e-12 * cone.nonzeros**2
+    seconds = 1.2e-3 + 1e-8 * (cone.height + 100) * cone.width + 2e-7 * cone.nonzeros + 1e-12 * cone.nonzeros**2
     return not cone.is_sparse and compiler.pays(count * seconds)
 
 
@@ -41,17 +41,24 @@ def propose(
     count, size = len(gambles), cone.height * cone.width
     results = np.empty((count, 2))
     details = np.zeros((count, 2 * cone.width + cone.height)) if detailed else _NO_DETAILS
+    if "scarcity" not in vars(cone):
+        awaited(lambda: cone.scarcity, 3e-8 * size)
     scarcity = cone.scarcity if least == 1 else cone.scarcity * least
     if not compiled:
         from credal.solvers import highs
 
-        seconds = 1e-3 + (1e-4 * cone.entries.nnz if cone.is_sparse else 1e-6 * size)
+        seconds = 1e-3 + (1e-4 * cone.entries.nnz + 1e-6 * cone.width if cone.is_sparse else 1e-6 * size)
         run_blocks(
             lambda at: highs.solve(cone, weights, scarcity, gambles[at], results[at], details[at]), count, seconds
         )
         return Proposals(results, details, bool(np.isinf(results[:, 1]).all()))
 
-    program = (*(cone.memo.get("packed") or _pack(cone)), cone.partners, as_compiled(weights), scarcity)
+    program = (
+        *(cone.memo.get("packed") or awaited(lambda: _pack(cone), 3e-8 * size)),
+        cone.partners,
+        as_compiled(weights),
+        scarcity,
+    )
     solve, gambles = _simplex().solve, as_compiled(gambles)
     if count == 1 and size < 100_000:
         return Proposals(results, details, not solve(*program, NEVER, gambles, results, details))

@@ -60,7 +60,9 @@ def run_in_cache(work: Callable[[slice], object], count: int, seconds_each: floa
 
 
 def awaited(work: Callable[[], Result], seconds: float) -> Result:
-    """Make one call that releases the GIL: if it is long, on another thread, so that this one hears Ctrl-C."""
+    """Do work that releases the GIL: if it is long, on another thread, so that this one hears Ctrl-C."""
+    if seconds < 5 * LONGEST_BLOCK:
+        return work()
     results: list[Result] = []
     run_blocks(lambda _: results.append(work()), 1, seconds)
     return results[0]
