@@ -174,7 +174,7 @@ class _Builder:
 
 def _compressed(gambles: Numbers, event: Array | None) -> _Block:
     used = gambles.floats != 0 if event is None else (gambles.floats != 0) & event
-    if not is_sparse(len(used), used.shape[1], np.count_nonzero(used)):
+    if not is_sparse(len(used), used.shape[1], int(np.count_nonzero(used))):
         require_dense(*used.shape)
     outcomes = used.nonzero()[1] if len(used) == 1 else np.broadcast_to(np.arange(used.shape[1]), used.shape)[used]
     return _Block(used.sum(axis=1), outcomes, gambles.rearrange(np.ravel) if used.all() else gambles[used])

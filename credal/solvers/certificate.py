@@ -61,13 +61,13 @@ def certify(
     for i in range(near):
         slack, terms, stake = evidence.slacks[i], evidence.terms[i], evidence.stakes[i]
         doubt = max(doubt, error * terms - slack)
+        if (abs(slack) if stake > 0 else -slack) > (GREATEST_VIOLATION + error) * max(terms, 1.0):
+            return 0.0, 0.0
         if stake >= 0:
             # Taking the staked slack off leaves an error of second order in the solver's residuals.
             payoff -= stake * slack
             gap += stake * (abs(slack) + error * terms)
             clear += stake * terms > CLEAR * size
-        elif slack < -(GREATEST_VIOLATION + error) * max(terms, 1.0):
-            return 0.0, 0.0
         elif slack < (error + min(drift, 1.0)) * terms:
             regular = False
     value = payoff / weight

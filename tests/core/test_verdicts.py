@@ -175,3 +175,11 @@ def test_pairing_rays_by_their_ridges_finds_the_same_vertices(monkeypatch):
 
     assert vertices(0) == vertices(10**9)
     assert len(vertices(0)) > 100
+
+
+@pytest.mark.parametrize("seed", [104, 118, 123, 139])
+def test_the_answers_of_a_set_as_thin_as_rounding_can_be_fed_back(solver, seed):
+    rng = np.random.default_rng(seed)
+    pmf, gambles, others = rng.dirichlet(np.ones(5), 1), rng.normal(size=(12, 5)), rng.normal(size=(6, 5))
+    thin = cr.LowerPrevision(5, [E(gambles).between(*cr.CredalSet(5, pmf).bounds(gambles))])
+    assert cr.LowerPrevision(5, [*thin.assessments, E(others) >= thin.lower(others)]).is_coherent()
