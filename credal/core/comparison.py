@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from credal.core.geometry import Separator, extreme_pmfs, facets
+from credal.core.geometry import extreme_pmfs, facets
+from credal.core.membership import Separator
 from credal.core.model import BeliefModel, require_model
 from credal.core.numbers import present
 from credal.core.results import Counterexample, Verdict

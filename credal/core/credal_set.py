@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from credal.core.gambles import as_pmf, as_rows
-from credal.core.geometry import Separator, extreme_pmfs
+from credal.core.geometry import extreme_pmfs
+from credal.core.membership import Separator
 from credal.core.model import BeliefModel
 from credal.core.numbers import Numbers, present
 from credal.core.pmfs import Pmfs

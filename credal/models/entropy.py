@@ -16,6 +16,7 @@ from credal.errors import CredalError, NotPolyhedralError, TooLargeError
 from credal.models import entropy_boxes
 from credal.models import entropy_maximum as maximum
 from credal.models import entropy_minimum as minimum
+from credal.models import entropy_programs as programs
 from credal.models.capacities import MOST_OUTCOMES
 from credal.models.choquet import TwoMonotone
 from credal.models.convex import ConvexCredalSet
@@ -60,7 +61,7 @@ def upper_entropy(model: BeliefModel | ModelStack, base: float = math.e) -> Any:
     if isinstance(model, BeliefModel):
         return _greatest(_plainest(model)) / unit
     box = model._box()
-    return (maximum.in_hulls(_points(model))[0] if box is None else maximum.in_boxes(*box)) / unit
+    return (programs.in_hulls(_points(model))[0] if box is None else maximum.in_boxes(*box)) / unit
 
 
 def lower_entropy(model: BeliefModel | ModelStack, base: float = math.e) -> Any:
@@ -124,16 +125,16 @@ def _greatest(model: BeliefModel) -> float:
     if isinstance(model, Cumulative):
         return maximum.between(model._lower.floats, model._upper.floats)
     if (pmfs := model._stated_pmfs()) is not None:
-        few = len(pmfs) <= maximum.most_unknowns(model.space.size)
-        return float(maximum.in_hulls(pmfs.floats[None])[0][0]) if few else maximum.by_previsions(model)
+        few = len(pmfs) <= programs.most_unknowns(model.space.size)
+        return float(programs.in_hulls(pmfs.floats[None])[0][0]) if few else programs.by_previsions(model)
     if isinstance(model, ConvexCredalSet):
         from scipy.sparse import eye_array
 
-        return maximum.in_cones(model._set, eye_array(model._set.matrix.shape[1], format="csr")[model._masses])[0]
+        return programs.in_cones(model._set, eye_array(model._set.matrix.shape[1], format="csr")[model._masses])[0]
     if model.space.size <= MOST_OUTCOMES_BY_PREVISIONS or not model._rational:
-        return maximum.by_previsions(model)
+        return programs.by_previsions(model)
     rows = model._stated_rows()
-    return maximum.in_polytope(model) if rows is None else maximum.under_rows(model, rows)
+    return programs.in_polytope(model) if rows is None else programs.under_rows(model, rows)
 
 
 def _without_twins(model: BeliefModel) -> BeliefModel:

@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from credal.core.derived import Mapped, Updated
-from credal.core.geometry import Separator, extreme_pmfs, facets
+from credal.core.geometry import extreme_pmfs, facets
+from credal.core.membership import Separator
 from credal.core.model import CHUNK_ENTRIES, BeliefModel, require_model
 from credal.core.numbers import Numbers, present, show
 from credal.core.pmfs import Pmfs

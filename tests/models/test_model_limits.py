@@ -35,8 +35,8 @@ def table(exact=False):
         ("entropy_minimum.MOST_RUNS", lambda: cr.lower_entropy(BOX), "runs"),
         ("entropy_minimum.MOST_MEMBERS_SEARCHED", lambda: cr.lower_entropy(BELIEF), "members"),
         ("entropy_maximum.MOST_MEMBERS_VISITED", lambda: cr.upper_entropy(BELIEF), "did not settle"),
-        ("entropy_maximum.MOST_NEWTON_STEPS", lambda: cr.upper_entropy(DERIVED), "did not settle"),
-        ("entropy_maximum.MOST_ROUNDS", lambda: cr.upper_entropy(DERIVED), "did not settle"),
+        ("entropy_programs.MOST_NEWTON_STEPS", lambda: cr.upper_entropy(DERIVED), "did not settle"),
+        ("entropy_programs.MOST_ROUNDS", lambda: cr.upper_entropy(DERIVED), "did not settle"),
     ],
 )
 def test_a_job_past_a_limit_is_refused(limit, job, message, monkeypatch):
