@@ -148,6 +148,15 @@ def is_single(floats: Array) -> Array:
         return np.asarray(floats.astype(np.float32) == floats)
 
 
+def is_single_precision(rows: Array) -> Array:
+    """Which rows were surely computed in single precision: all are such floats, and one uses its last bits."""
+    single, found = ~np.einsum("ij->i", ~is_single(rows)), np.zeros(len(rows), bool)
+    for at in (slice(1), slice(1, None)):  # The first entry settles most rows.
+        chosen = rows[single & ~found, at]
+        found[single & ~found] = ((np.modf(np.frexp(chosen)[0] * 2**20)[0] != 0) & ~is_short(chosen)).any(axis=1)
+    return found
+
+
 def as_array(values: Any, what: str) -> Array:
     """An array, without a copy if it is one, that has lost nothing: large integers and text are kept as objects."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):

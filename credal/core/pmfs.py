@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from credal.core.numbers import Numbers, is_single, show, sum_rounding
+from credal.core.numbers import Numbers, is_single, is_single_precision, show, sum_rounding
 from credal.errors import CredalError
 from credal.solvers.arrays import ZERO, Array, common_denominator, rounded, sum_error, to_floats, zeros
 from credal.solvers.caching import cached_property
@@ -39,12 +39,7 @@ class Pmfs(Numbers):
         misses = 2 * np.abs(_sums(rows.floats) - 1)  # Doubled, because this sum is rounded too.
         doubtful = (misses > sum_rounding(width, single=False)) | (rows.originals is not None)
         if rows.originals is None and (single := doubtful & (misses < sum_rounding(width, single=True))).any():
-            # A long decimal among single-precision floats was computed in single precision.
-            single &= ~np.einsum("ij->i", ~is_single(rows.floats))
-            for column in rows.floats.T:
-                if not len(left := np.flatnonzero(single & doubtful)):
-                    break
-                doubtful[left] = ~_surely_rounded(column[left])
+            doubtful &= ~(single & is_single_precision(rows.floats))
         for n in np.flatnonzero(doubtful).tolist():
             if not sums_to_one(rows[n]):
                 total = sum(rows[n].exact)
@@ -104,11 +99,6 @@ class Pmfs(Numbers):
 def _sums(masses: Array) -> Array:
     """Along the last axis: einsum is quicker on short rows, and the pairwise sum more accurate on long ones."""
     return np.asarray(np.einsum("...j->...", masses) if masses.shape[-1] <= 128 else masses.sum(axis=-1))
-
-
-def _surely_rounded(singles: Array) -> Array:
-    """Single-precision masses whose last bits are in use: too long for a short decimal or a simple fraction."""
-    return np.asarray(np.modf(np.frexp(singles)[0] * 2.0**20)[0] != 0)
 
 
 def sums_to_one(masses: Numbers) -> bool:

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from credal.core.numbers import TOLERANCE, Numbers, is_short, is_single
+from credal.core.numbers import TOLERANCE, Numbers, is_short, is_single_precision
 from credal.core.reading import read_float
 from credal.core.stack import ModelStack, PmfStack
 from credal.decisions import pointwise
@@ -19,7 +19,6 @@ from credal.decisions.criteria import Weights
 from credal.decisions.judging import LOWER, UPPER, Rule, judge
 from credal.decisions.stacks_admissibility import admissible, expectations, prize_of, reaches_the_rest
 from credal.models.intervals import IntervalStack
-from credal.models.parameters import is_single_precision
 from credal.solvers.arrays import ACCURACY, Array, require_room
 from credal.solvers.progress import slices, track
 from credal.solvers.threads import run_in_cache
@@ -60,7 +59,7 @@ def _by_rounding(stack: ModelStack, payoffs: Numbers, rule: Rule) -> tuple[Array
     if any(numbers.originals is not None for numbers in stated):
         return decide(stack, most, varies=True)
     rows = [numbers.floats.reshape(len(stack), -1) for numbers in stated]
-    if most > TOLERANCE and (alike := _single(np.hstack([r[:, : stack.space.size] for r in rows]))).any():
+    if most > TOLERANCE and (alike := is_single_precision(np.hstack([r[:, : stack.space.size] for r in rows]))).any():
         kept, unsure = decide(stack, most)
         rest = np.flatnonzero(~alike)
     else:
@@ -119,13 +118,6 @@ def _stated(stack: ModelStack) -> list[Numbers]:
         return [stack._pmfs.raw]
     assert isinstance(stack, IntervalStack)
     return [stack._lower, stack._upper]
-
-
-def _single(rows: Array) -> Array:
-    """As `is_single_precision`. The first entry settles most rows."""
-    found = np.asarray(is_single_precision(rows[:, :1]) & is_single(rows).all(axis=1))
-    found[~found] = is_single_precision(rows[~found])
-    return found
 
 
 def _step(stack: ModelStack, payoffs: Numbers, weights: Weights | None) -> float:

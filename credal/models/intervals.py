@@ -9,7 +9,7 @@ import numpy as np
 from credal.core.constrained import Constrained
 from credal.core.gambles import as_gambles, entry_namer
 from credal.core.model import BeliefModel
-from credal.core.numbers import Numbers, is_short, show, tolerance_of
+from credal.core.numbers import Numbers, is_short, is_single_precision, show, sum_rounding, tolerance_of
 from credal.core.pmfs import sums_to_one
 from credal.core.report import label_text
 from credal.core.results import Verdict
@@ -19,7 +19,7 @@ from credal.core.stack import ModelStack
 from credal.errors import CredalError, SureLossError
 from credal.models.choquet import singleton_rows
 from credal.models.filled import Filled
-from credal.models.parameters import SHORT_UNIT, as_probabilities, in_unit_interval, is_single_precision
+from credal.models.parameters import SHORT_UNIT, as_probabilities, in_unit_interval
 from credal.solvers import compiler
 from credal.solvers.arrays import Array, as_integers, sum_error, to_floats
 from credal.solvers.caching import cached_property
@@ -166,7 +166,7 @@ def _suspects(lower: Numbers, upper: Numbers) -> Array:
         return rows
     lower, upper, excess = lower[rows], upper[rows], excess[rows]
     both = np.hstack([lower.floats, upper.floats])
-    margins = np.where(is_single_precision(both), (min(width, 1024) + 8) * 2.0**-23, -1.0)
+    margins = np.where(is_single_precision(both), sum_rounding(width, single=True), -1.0)
     margins[_are_short(lower, upper)] = 0.5 / SHORT_UNIT
     margins[(margins < 0) & _holds_long(both)] = float_error(width)
     return np.asarray(rows[excess > margins])

@@ -19,7 +19,7 @@ from credal.solvers import compiler
 from credal.solvers.arrays import Array, as_integers, to_float
 from credal.solvers.cone import Minimum
 from credal.solvers.filling import Filling, float_error
-from credal.solvers.threads import run_blocks
+from credal.solvers.threads import run_kernel
 
 WIDE = 32
 """Past this many outcomes, one gamble alone fills a vectorised loop."""
@@ -107,9 +107,7 @@ class LinearVacuous(Neighbourhood, RandomSet):
             return super()._minimise_floats(gambles, attain)
         from credal.models.kernels import contaminated
 
-        values, gambles = np.empty(len(gambles)), compiler.as_compiled(gambles)
-        run_blocks(lambda at: contaminated(self._masses, gambles[at], values[at]), len(values), 3e-10 * self.space.size)
-        return Minimum(values)
+        return Minimum(run_kernel(contaminated, [self._masses], gambles, 3e-10 * self.space.size))
 
     def _box(self) -> tuple[Array, Array]:
         return self._masses[None, :-1], self._masses[None, :-1] + self._masses[-1]

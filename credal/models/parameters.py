@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from credal.core.gambles import as_gamble, entry_namer
-from credal.core.numbers import Namer, Numbers, is_short, is_single, show, tolerance_of
+from credal.core.numbers import Namer, Numbers, is_short, show, tolerance_of
 from credal.core.report import label_text
 from credal.core.space import Space
 from credal.errors import CredalError
@@ -55,14 +55,6 @@ def in_unit_interval(numbers: Numbers, name: Namer) -> Numbers:
     clipped = np.clip(floats, 0, 1)
     originals = None if numbers.originals is None else np.where(outside, clipped, numbers.originals)
     return Numbers(clipped, originals, numbers.carried)
-
-
-def is_single_precision(rows: Array) -> Array:
-    """Which rows were surely computed in single precision: all are such floats, and one uses its last bits."""
-    single = np.asarray(is_single(rows).all(axis=-1))
-    chosen = rows[single]
-    single[single] = ((np.ldexp(np.frexp(chosen)[0], 20) % 1 != 0) & ~is_short(chosen)).any(axis=-1)
-    return single
 
 
 def differences(larger: Numbers, smaller: Numbers) -> Array:

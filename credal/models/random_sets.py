@@ -20,7 +20,7 @@ from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
 from credal.solvers.filling import integrate, least_mean
 from credal.solvers.progress import slices
-from credal.solvers.threads import run_blocks
+from credal.solvers.threads import run_kernel
 
 MOST_SHARES = 10**6
 
@@ -78,15 +78,15 @@ class RandomSet(TwoMonotone):
         if attain:
             order = np.argsort(gambles, axis=-1)
             return integrate(gambles, order, self._masses_in(order, self._masses), attain)
-        values, steps = np.empty(len(gambles)), len(self._outcomes) + len(self._starts)
+        steps = len(self._outcomes) + len(self._starts)
         if compiler.pays(2e-5 + 1e-8 * steps * len(gambles)) and (len(gambles) > 8 or steps < 1000):
             from credal.models.kernels import window_minima
 
-            sets, gambles = (self._outcomes, self._starts, self._stops, self._masses), compiler.as_compiled(gambles)
-            run_blocks(lambda at: window_minima(*sets, gambles[at], values[at]), len(gambles), 6e-10 * steps)
-        else:
-            for at in self._pieces(len(gambles)):
-                values[at] = self._minima(gambles[at]) @ self._masses
+            sets = self._outcomes, self._starts, self._stops, self._masses
+            return Minimum(run_kernel(window_minima, sets, gambles, 6e-10 * steps))
+        values = np.empty(len(gambles))
+        for at in self._pieces(len(gambles)):
+            values[at] = self._minima(gambles[at]) @ self._masses
         return Minimum(values)
 
     def _given_event(self, event: Array) -> Callable[[Array], Array]:

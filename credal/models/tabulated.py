@@ -12,7 +12,7 @@ from credal.solvers.arrays import Array, is_exact, to_floats, zeros
 from credal.solvers.cone import Minimum
 from credal.solvers.filling import integrate
 from credal.solvers.progress import track
-from credal.solvers.threads import run_blocks
+from credal.solvers.threads import run_kernel
 
 
 class FromTable(BeliefModel):
@@ -44,9 +44,7 @@ class Tabulated(FromTable, TwoMonotone):
         if compiler.pays(3e-5 + 6e-8 * gambles.size):
             from credal.models.kernels import choquet
 
-            values, gambles = np.empty(len(gambles)), compiler.as_compiled(gambles)
-            run_blocks(lambda at: choquet(lower, upper, gambles[at], values[at]), len(values), 8e-9 * self.space.size)
-            return Minimum(values)
+            return Minimum(run_kernel(choquet, [lower, upper], gambles, 8e-9 * self.space.size))
         # Gains are weighed by lower probabilities and losses by upper ones, so rare events keep their digits.
         order = np.argsort(gambles, axis=-1)
         events, gaining = _level_sets(order), np.take_along_axis(gambles, order, axis=-1) > 0

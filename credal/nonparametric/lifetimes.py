@@ -11,7 +11,7 @@ from credal.errors import CredalError
 from credal.nonparametric.blocks import BLOCK, blockwise
 from credal.solvers.arrays import Array
 from credal.solvers.progress import slices
-from credal.solvers.threads import run_blocks
+from credal.solvers.threads import awaited
 
 
 class Lifetimes(NamedTuple):
@@ -62,7 +62,7 @@ def _as_flags(censored: Any, count: int) -> Array:
 
 def sort(values: Array, kind: Any = None) -> Array:
     """Sort an array in place. A long sort is left to another thread, so that this one hears Ctrl-C."""
-    run_blocks(lambda _: values.sort(axis=0, kind=kind), 1, 1e-8 * len(values))
+    awaited(lambda: values.sort(axis=0, kind=kind), 1e-8 * len(values))
     return values
 
 

@@ -41,7 +41,12 @@ def is_exact(array: Array) -> bool:
 
 def to_float(number: Any) -> float:
     """Round to a float, but never a non-zero number to zero: verdicts rest on signs."""
-    return float(number) or (0.0 if not number else 5e-324 if number > 0 else -5e-324)
+    return float(number) or (0.0 if not number else quotient(*number.as_integer_ratio()))
+
+
+def quotient(top: int, bottom: int) -> float:
+    """The same for an integer over a positive one."""
+    return top / bottom or 5e-324 * ((top > 0) - (top < 0))
 
 
 def to_floats(array: Array) -> Array:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from credal.solvers.arrays import Array, rounded, sum_error
+from credal.solvers.arrays import Array, quotient, rounded, sum_error
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Basis, Cone, Form, Infeasible, SparseRow, combination, dense_row, evaluate
 from credal.solvers.equations import system
@@ -65,7 +65,7 @@ class _Vertex:
         Tight rows count as zero, which along an edge is untrue only of one that grows.
         """
         cone, largest = self.cone, max(map(abs, point.values()))
-        masses, total = [mass / largest or _least(mass) for mass in point.values()], sum(point.values())
+        masses, total = [quotient(mass, largest) for mass in point.values()], sum(point.values())
         rough = np.zeros(cone.width)
         rough.put(list(point), masses)
         slacks = cone.entries @ rough - cone.offsets * (total / largest)
@@ -75,7 +75,7 @@ class _Vertex:
         for i in set(near.tolist()).difference(self.basis.tight):
             row, (top, bottom) = cone.sparse_row(i), float(cone.scales[i]).as_integer_ratio()
             slack = evaluate(row, point, total)
-            slacks[i] = slack * top / (row[2] * largest * bottom) or _least(slack)
+            slacks[i] = quotient(slack * top, row[2] * largest * bottom)
         return np.concatenate([rough, slacks])
 
     @cached_property
@@ -104,11 +104,6 @@ class _Vertex:
         support = [j for j in (*self.basis.support, entering) if j < width and j != leaving]
         tight = [i for i in (*self.basis.tight, leaving - width) if i >= 0 and width + i != entering]
         return _Vertex(self.cone, self.objective, self.rows[0], Basis(support, tight))
-
-
-def _least(number: int) -> float:
-    """The smallest float of a number's sign."""
-    return 5e-324 * ((number > 0) - (number < 0))
 
 
 def minimise(cone: Cone, objective: list[int], weights: list[int], hint: Basis | None = None) -> Optimum:

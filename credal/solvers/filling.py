@@ -9,7 +9,8 @@ import numpy as np
 from credal.solvers import compiler
 from credal.solvers.arrays import ACCURACY, Array, common_denominator, is_exact, over, rounded, sum_error
 from credal.solvers.cone import FAINT, Minimum
-from credal.solvers.threads import run_blocks
+from credal.solvers.progress import slices
+from credal.solvers.threads import run_kernel
 
 SURE = ACCURACY / 2
 LEAST_ERROR = 2.0**-43
@@ -78,9 +79,7 @@ class Filling(NamedTuple):
             return np.asarray(self.minimise(gambles[None], False).values[0])
         from credal.solvers.filling_kernel import fill
 
-        values, gambles = np.empty(len(gambles)), compiler.as_compiled(gambles)
-        run_blocks(lambda at: fill(*self, gambles[at], values[at]), len(gambles), 8e-9 * gambles.shape[1])
-        return values
+        return run_kernel(fill, self, gambles, 8e-9 * gambles.shape[1])
 
     def errorless(self) -> "Filling | None":
         """One model's integers as floats, if floats can add them. A power of two keeps products from overflowing."""
@@ -161,9 +160,8 @@ def float_error(width: int) -> float:
 
 def settle(minimum: Minimum, redo: Callable[[Array], Minimum]) -> Minimum:
     """Replace the answers that are in doubt."""
-    doubtful, length = np.flatnonzero(np.isnan(minimum.values)), 2**14
-    for start in range(0, len(doubtful), length):
-        rows = doubtful[start : start + length]
+    doubtful = np.flatnonzero(np.isnan(minimum.values))
+    for rows in map(doubtful.__getitem__, slices(len(doubtful), 2**14)):
         again = redo(rows)
         minimum.values[rows] = again.values
         if minimum.pmfs is not None:

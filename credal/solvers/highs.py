@@ -21,7 +21,7 @@ from credal.solvers.threads import NEVER, abandonment, awaited
 FAR = 1e9
 DEAR = 1e4
 """Once magnified, a bound further than `FAR` is dropped, and a cost above `DEAR` is cut down to it."""
-_STATUS = highspy.HighsModelStatus
+_STATUS, _PLACE = highspy.HighsModelStatus, highspy.HighsBasisStatus
 _OPTIONS = {
     "output_flag": False,
     "primal_feasibility_tolerance": 1e-10,
@@ -70,11 +70,9 @@ def zoom(cone: Cone, weights: Array, basis: Basis, values: Array, costs: Array) 
     solver.changeColsBounds(width, columns, np.append(floors[: cone.width], [-np.inf] * extra), np.full(width, np.inf))
     stakes = np.append(costs[cone.width :], np.zeros(1 + extra))
     solver.changeColsCost(width, columns, np.append(costs[: cone.width], [0] * extra) + stakes @ matrix)
-    start, states = highspy.HighsBasis(), np.array([highspy.HighsBasisStatus.kLower, highspy.HighsBasisStatus.kBasic])
-    start.col_status = states[np.isin(columns, [*basis.support, cone.width]) * 1].tolist()
-    start.row_status = states[
-        np.isin(np.arange(height), [*basis.tight, *range(cone.height, height)], invert=True) * 1
-    ].tolist()
+    start, used, free = highspy.HighsBasis(), {*basis.support, cone.width}, {*range(cone.height)} - {*basis.tight}
+    start.col_status = [_PLACE.kBasic if j in used else _PLACE.kLower for j in range(width)]
+    start.row_status = [_PLACE.kBasic if i in free else _PLACE.kLower for i in range(height)]
     solver.setBasis(start)
     solver.setOptionValue("simplex_iteration_limit", 5 * (height + width))
     awaited(lambda: _run(solver), 1.0)

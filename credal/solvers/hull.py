@@ -5,7 +5,7 @@ import numpy as np
 from credal.solvers import compiler
 from credal.solvers.arrays import Array
 from credal.solvers.progress import slices
-from credal.solvers.threads import run_blocks
+from credal.solvers.threads import run_kernel
 
 NARROW = 8
 """Up to this many outcomes, a compiled loop beats a matrix product."""
@@ -15,14 +15,14 @@ BLOCK_ENTRIES = 2**16
 def least_products(points: Array, gambles: Array, attain: bool = False) -> tuple[Array, Array]:
     """For each gamble, the least product with a point and, if asked, that point's number."""
     count, width = gambles.shape
-    values, chosen = np.empty(count), np.empty(count if attain else 0, np.intp)
+    chosen = np.empty(count if attain else 0, np.intp)
     if not attain and width <= NARROW and count > 1000 and compiler.pays(2e-9 * count * len(points)):
         from credal.solvers.hull_kernel import least_products
 
-        padded, gambles = np.zeros((len(points), NARROW)), compiler.as_compiled(gambles)
+        padded = np.zeros((len(points), NARROW))
         padded[:, :width] = points
-        run_blocks(lambda at: least_products(padded, gambles[at], values[at]), count, 3e-9 + 3e-10 * len(points))
-        return values, chosen
+        return run_kernel(least_products, [padded], gambles, 3e-9 + 3e-10 * len(points)), chosen
+    values = np.empty(count)
     for at in slices(count, max(BLOCK_ENTRIES // len(points), 16)):
         products = points @ gambles[at].T
         values[at] = products.min(axis=0)

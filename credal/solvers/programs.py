@@ -10,8 +10,8 @@ import numpy as np
 
 from credal.errors import TooLargeError
 from credal.solvers import boxes, hull
-from credal.solvers.arrays import ZERO, Array, common_denominator, is_exact, over, rounded, to_float, zeros
-from credal.solvers.cone import Cone, Form, Minimum, generic_gamble, is_faint
+from credal.solvers.arrays import Array, Number, common_denominator, is_exact, quotient, zeros
+from credal.solvers.cone import Cone, Minimum, generic_gamble, is_faint
 from credal.solvers.enumeration import Halfspace, extreme_rays
 from credal.solvers.progress import track
 from credal.solvers.proposals import propose, use_compiled
@@ -140,6 +140,7 @@ def _redo(
     cone: Cone, gambles: Array, weights: Weights | None, which: Sequence[int], minimum: Minimum, compiled: bool | None
 ) -> None:
     """Solve the chosen gambles exactly, into `minimum`. `compiled` says which solver gives hints, if any does."""
+    divide: Callable[[int, int], Number] = Fraction if is_exact(gambles) else quotient
     floats = cone.ones if weights is None else weights.floats
     counts, unit = ([1] * cone.width, 1) if weights is None else common_denominator(weights.exact())
     # A gamble that is nowhere negative has the minimum zero if it vanishes on the support of any one point.
@@ -151,16 +152,15 @@ def _redo(
             continue
         payoffs, denominator = common_denominator(gambles[n].tolist())
         optimum = _optimum(cone, payoffs, floats, counts, compiled)
-        value = Fraction(optimum.value, optimum.denominator * denominator)
-        if is_exact(gambles):
-            minimum.values[n] = value
-        else:
-            minimum.values[n] = to_float(value)
-            tally["exact"] += compiled is not None
+        minimum.values[n] = divide(optimum.value, optimum.denominator * denominator)
+        tally["exact"] += compiled is not None and divide is quotient
         if minimum.pmfs is not None and minimum.stakes is not None:
-            _put(minimum.pmfs[n], {j: mass * counts[j] for j, mass in optimum.masses.items()}, optimum.denominator)
-            _put(minimum.stakes[n], optimum.stakes, optimum.unit * denominator * unit)
-        if may_vanish is not None and not value:
+            minimum.pmfs[n] = minimum.stakes[n] = divide(0, 1)
+            for j, mass in optimum.masses.items():
+                minimum.pmfs[n, j] = divide(mass * counts[j], optimum.denominator)
+            for i, stake in optimum.stakes.items():
+                minimum.stakes[n, i] = divide(stake, optimum.unit * denominator * unit)
+        if may_vanish is not None and not optimum.value:
             paying = gambles[may_vanish[:, None], [j for j in optimum.masses if counts[j]]].any(axis=1)
             minimum.values[may_vanish[~paying]] = 0.0
             settled.update(may_vanish[~paying].tolist())
@@ -176,9 +176,3 @@ def _optimum(cone: Cone, payoffs: list[int], floats: Array, counts: list[int], c
         rough = np.array([[payoff / largest for payoff in payoffs]])
         hint = propose(cone, rough, floats, True, compiled).basis(0, cone.width)
     return exact.minimise(cone, list(map(mul, payoffs, counts)), counts, hint)
-
-
-def _put(target: Array, numerators: Form, denominator: int) -> None:
-    integers = np.array(list(numerators.values()), dtype=object)
-    target[:] = ZERO if is_exact(target) else 0.0
-    target[list(numerators)] = (over if is_exact(target) else rounded)(integers, denominator)

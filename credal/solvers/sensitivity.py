@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from credal.solvers.arrays import Array, rounded, sum_error, to_float
+from credal.solvers.arrays import Array, quotient, sum_error, to_floats
 from credal.solvers.cone import Cone, SparseRow, dense, evaluate
 from credal.solvers.proposals import propose, use_compiled
 from credal.solvers.threads import awaited
@@ -85,9 +85,9 @@ def _sensitivity(cone: Cone) -> Sensitivity:
             return Sensitivity(math.inf)
         optimum = exact.minimise(deepened, objective, [int(weight) for weight in weights], hint)
         if optimum.value < 0:
-            exactly = np.array([*(optimum.masses.get(j, 0) for j in range(cone.width)), -optimum.value], dtype=object)
-            *centre, depth = rounded(exactly, optimum.denominator).tolist()
-            return Sensitivity(1 / depth, np.array(centre)) if is_solid else Sensitivity(math.inf)
+            centre = np.array([quotient(optimum.masses.get(j, 0), optimum.denominator) for j in range(cone.width)])
+            depth = quotient(-optimum.value, optimum.denominator)
+            return Sensitivity(1 / depth, centre) if is_solid else Sensitivity(math.inf)
         rows, columns = list(optimum.stakes), [j for j in optimum.costly if j < cone.width]
         if flat[rows].all() and absent[columns].all():
             return Sensitivity(math.inf)
@@ -97,9 +97,8 @@ def _sensitivity(cone: Cone) -> Sensitivity:
 
 def _leverage(cone: Cone, optimum: "Optimum", columns: list[int]) -> float:
     """The staked rows and the columns sum to zero, so each exceeds zero by at most this times the others' violation."""
-    stakes = np.array(
-        [to_float(Fraction(stake, optimum.unit) / Fraction(cone.scales[i])) for i, stake in optimum.stakes.items()]
-    )
+    unscaled = [stake / Fraction(cone.scales[i]) for i, stake in optimum.stakes.items()]
+    stakes = to_floats(np.array(unscaled) / max(unscaled))
     charges = -(stakes @ _block(cone, list(optimum.stakes)))
     return float(stakes.sum() / max(min([*stakes, *charges[columns]]), 1e-100 * stakes.sum(), 1e-300))
 

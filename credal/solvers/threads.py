@@ -3,13 +3,14 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from credal.solvers.arrays import Array
+from credal.solvers.compiler import as_compiled
 from credal.solvers.progress import slices, track
 
 if TYPE_CHECKING:
@@ -47,6 +48,13 @@ def run_blocks(work: Callable[[slice], object], count: int, seconds_each: float)
         _delegate(work, blocks)
     else:
         _share(work, deque(blocks))
+
+
+def run_kernel(kernel: Callable[..., None], model: Iterable[Any], gambles: Array, seconds_each: float) -> Array:
+    """The values with which ``kernel(*model, gambles, values)`` fills an array, one for each gamble."""
+    values, gambles = np.empty(len(gambles)), as_compiled(gambles)
+    run_blocks(lambda at: kernel(*model, gambles[at], values[at]), len(gambles), seconds_each)
+    return values
 
 
 def run_in_cache(work: Callable[[slice], object], count: int, seconds_each: float, entries_each: int) -> None:
