@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from credal.solvers.exact import Optimum
 
 SHALLOW = 1e-8
+FEW_DOUBTS = 12
+FEW_OUTCOMES = 40
 LARGEST_BASIS = 600
 LARGEST_BLOCK = 4_000_000
 """Past these, finding the equalities exactly costs more than redoing the doubtful programs does."""
@@ -35,7 +37,7 @@ def within_allowance(cone: Cone, gambles: Array, weights: Array, results: Array,
     """Which results are certified, with their `masses` if given. Raises `Infeasible` if the cone is empty."""
     values, allowances = results.T
     certified = np.isinf(allowances)
-    if not (allowances[~certified] > 100).any():
+    if not (hopeful := np.count_nonzero(allowances[~certified] > 100)) or _sooner_redone(cone, int(hopeful)):
         return np.asarray(certified)
     factor, centre = sensitivity(cone)
     certified |= allowances >= factor
@@ -51,6 +53,14 @@ def within_allowance(cone: Cone, gambles: Array, weights: Array, results: Array,
             costs = np.maximum(costs, spreads * np.abs(points - centre).sum(axis=1))
         certified[rest] = allowances[rest] * spreads >= factor * costs
     return np.asarray(certified)
+
+
+def _sooner_redone(cone: Cone, count: int) -> bool:
+    """Equalities make the sensitivity dear, while sparse rows make the first few exact solves cheap."""
+    cone.memo["doubts"] = cone.memo.get("doubts", 0) + count
+    if cone.memo["doubts"] > FEW_DOUBTS or "sensitivity" in cone.memo or cone.width <= FEW_OUTCOMES:
+        return False
+    return cone.nonzeros < 10 * (cone.height + cone.width) and bool((cone.partners != np.arange(cone.height)).any())
 
 
 def sensitivity(cone: Cone) -> Sensitivity:
