@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 import credal as cr
 from benchmarks import peers
@@ -85,8 +86,31 @@ def tenfold(rng):
         yield Job(name, lambda r=rows, b=bounds, g=gambles: model(r, b).lower(g), solvers)
 
 
+def structured(rng, k):
+    """Jobs on wide models that floats alone cannot settle."""
+    gamble, singles = rng.integers(-99, 100, k) - np.arange(k), sparse.eye_array(k, format="csr")
+    chain, points = [cr.E(singles[:-1] - singles[1:]) >= 0], rng.dirichlet(np.ones(4), 10 * k)
+
+    def pooled():
+        halves = cr.LowerPrevision(k, [cr.E(singles) <= 2 / k]).map(lambda j: j // 2)
+        return (halves & cr.LowerPrevision(k // 2, [cr.Pr(0) >= cr.Pr(1)])).lower(gamble[::2])
+
+    asked = {
+        "an exact prevision of ordered masses": lambda: cr.LowerPrevision(k, chain, exact=True).lower(gamble),
+        "a sure loss of upper bounds": lambda: bool(cr.LowerPrevision(k, [cr.E(singles) <= 0.9 / k]).is_coherent()),
+        "`map` and `&` of intervals": pooled,
+    }
+    for name, run in asked.items():
+        yield Job(f"Growth: {name}, {k:,} outcomes", run)
+    yield Job(f"Growth: extreme points among {10 * k:,} pmfs", lambda: len(cr.CredalSet(4, points).vertices))
+
+
 def jobs(rng, size):
     yield from cold_starts()
     yield from batches(rng, size)
     yield from single_questions(rng, size)
+    (rows, bounds), gambles = envelope(rng, 50, 200, members=1), rng.normal(size=(100, 50))
+    yield Job("One pmf fed back: 50 outcomes, 200 rows, 100 gambles", lambda: model(rows, bounds).lower(gambles))
     yield from tenfold(rng)
+    for k in (200, 2000):
+        yield from structured(rng, k)
