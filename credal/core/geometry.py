@@ -98,9 +98,10 @@ def _extreme(pmfs: Pmfs) -> Pmfs:
         found = np.zeros(count, bool)
         found[pending | extreme] = _clear_minimisers(pmfs[pending | extreme], separator.rough_gambles(pmfs[pending]))
         found &= ~extreme
-        for i in track([] if found.any() else np.flatnonzero(pending)[:16], None, "Finding extreme points"):
-            near, products = pmfs.near_least(separator.gamble(pmfs[[i]]))
-            best = min(near[products == products.min()], key=lambda j: tuple(pmfs[j].exact))
+        outside = np.flatnonzero(pending)
+        for i in track([] if found.any() else outside[:16], None, "Finding extreme points"):
+            near, products = pmfs[outside].near_least(separator.gamble(pmfs[[i]]))
+            best = min(outside[near[products == products.min()]], key=lambda j: tuple(pmfs[j].exact))
             found[best], suspect[best] = True, bool(pmfs.tolerance)
         extreme |= found
     # Rounding can lift a point off a face, which makes it extreme only by less than the tolerance.

@@ -183,3 +183,10 @@ def test_the_answers_of_a_set_as_thin_as_rounding_can_be_fed_back(solver, seed):
     pmf, gambles, others = rng.dirichlet(np.ones(5), 1), rng.normal(size=(12, 5)), rng.normal(size=(6, 5))
     thin = cr.LowerPrevision(5, [E(gambles).between(*cr.CredalSet(5, pmf).bounds(gambles))])
     assert cr.LowerPrevision(5, [*thin.assessments, E(others) >= thin.lower(others)]).is_coherent()
+
+
+def test_the_vertices_of_an_update_with_tiny_rounded_masses_give_its_previsions():
+    updated = cr.ProbabilityIntervals(5, [np.pi * 1e-20] * 5, [np.pi / 4] * 5).given({0, 1, 2, 3})
+    vertices, gambles = updated.to_credal_set().vertices, np.random.default_rng(0).normal(size=(50, 5))
+    assert len(vertices) == 16
+    assert (gambles @ vertices.T).min(axis=1) == pytest.approx(updated.lower(gambles))
