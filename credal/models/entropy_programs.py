@@ -119,7 +119,7 @@ def under_rows(model: BeliefModel, rows: Rows) -> float:
     from scipy.sparse import eye_array
 
     cone = rows.cone
-    if not cone.is_sparse and 0 < len(rows) <= most_unknowns(rows.width):
+    if 10 * len(rows.payoffs) > len(rows) * rows.width and len(rows) <= most_unknowns(rows.width):
         value = awaited(lambda: _by_dual(cone), 1e-9 * len(rows) ** 2 * rows.width)
         if not math.isnan(value):
             return value

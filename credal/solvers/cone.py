@@ -84,8 +84,6 @@ class Cone:
         offset_sizes = np.where(offsets == 0, 0, np.maximum(np.abs(offsets), SMALLEST_SIZE))
         largest = np.maximum(dense(sizes.max(axis=1)).ravel(), offset_sizes)
         self.scales = np.ldexp(1.0, -np.maximum(np.frexp(largest)[1], -960))
-        self.void = largest == 0
-        """Rows that are zero throughout, and so can never be violated."""
         column = self.scales[:, None]
         self.entries, self.sizes, self.offsets = entries * column, sizes * column, offsets * self.scales
         if self.is_sparse:
@@ -110,6 +108,16 @@ class Cone:
         """The scaled rows at a point, and the size of the terms of each."""
         size = np.abs(point)
         return self.entries @ point - self.offsets * point.sum(), self.sizes @ size + self.offset_sizes * size.sum()
+
+    @cached_property
+    def void(self) -> Array:
+        """Rows that are about zero throughout and nowhere negative, such as a rounded bound on a constant."""
+        least, most = (dense(end(axis=1)).ravel() - self.offsets for end in (self.entries.min, self.entries.max))
+        void: Array = np.maximum(most, -least) < 1e-6
+        for i in np.flatnonzero(void).tolist():
+            odd, rest, _ = self.sparse_row(i)
+            void[i] = min(odd.values(), default=0) >= 0 and (rest >= 0 or len(odd) == self.width)
+        return void
 
     @cached_property
     def scarcity(self) -> Array:

@@ -130,6 +130,8 @@ def _pose(cone: Cone, matrix: Any, lower: Array) -> Any:
     solver.addVars(width, np.zeros(width), np.full(width, np.inf))
     upper = np.append(np.full(cone.height, np.inf), lower[cone.height :])
     solver.addRows(height, lower, upper, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data)
+    # The rows are in with their small entries. From here on, this is the noise that a proof of infeasibility may hold.
+    solver.setOptionValue("small_matrix_value", 1e-9)
     return solver
 
 

@@ -74,7 +74,7 @@ def sensitivity(cone: Cone) -> Sensitivity:
 def _sensitivity(cone: Cone) -> Sensitivity:
     from credal.solvers import exact
 
-    flat, absent, leverage = cone.partners != np.arange(cone.height), np.zeros(cone.width, bool), 1.0
+    flat, absent, leverage = (cone.partners != np.arange(cone.height)) & ~cone.void, np.zeros(cone.width, bool), 1.0
     if cone.is_sparse and not flat.any() and (found := _modest_depth(cone)).factor < math.inf:
         return found
     while True:
@@ -162,7 +162,7 @@ def _flat_factor(cone: Cone, point: Array, flat: Array, absent: Array, leverage:
     equalities = np.flatnonzero(flat & ~cone.void & (cone.partners >= np.arange(cone.height)))
     # The distance to the equalities, per unit of violation.
     reach = math.sqrt(len(equalities) * cone.width) / _least_singular_value(cone, equalities, ~absent) + absent.any()
-    depth -= 2 * reach * max((np.abs(slacks) + errors)[flat].max(initial=0), point[absent].sum())
+    depth -= 2 * reach * max((np.abs(slacks) + errors)[flat & ~cone.void].max(initial=0), point[absent].sum())
     return float((1 + 3 * reach * leverage) / depth) if depth > 0 else math.inf
 
 

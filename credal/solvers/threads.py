@@ -39,7 +39,8 @@ if hasattr(os, "register_at_fork"):
 
 def run_blocks(work: Callable[[slice], object], count: int, seconds_each: float) -> None:
     """Call `work` on slices that cover ``range(count)``. It runs in parallel as far as it releases the GIL."""
-    if count * seconds_each < WORTH_SHARING or hasattr(_local, "in_pool"):
+    # The pool takes no work once the main thread has ended.
+    if count * seconds_each < WORTH_SHARING or hasattr(_local, "in_pool") or not threading.main_thread().is_alive():
         work(slice(0, count))
         return
     length = int(max(min(count / (4 * CORES), LONGEST_BLOCK / seconds_each), WORTH_SHARING / 2 / seconds_each, 1))

@@ -17,7 +17,7 @@ import credal as cr
 from credal import E, Pr
 from credal.core import losses
 from credal.solvers import equations, exact, highs
-from credal.solvers.cone import dense_row
+from credal.solvers.cone import Infeasible, dense_row
 from credal.solvers.isolation import interruptible
 
 
@@ -117,3 +117,15 @@ def test_sparse_bounds_stay_sparse_inside_a_pool(exact):
     assert sum(map(len, halves._polytope().constraints)) < 1000
     pooled = halves & cr.LowerPrevision(50, [E(np.eye(50)) <= 0.03])
     assert pooled.lower(gamble) == pytest.approx(linprog(gamble, None, None, np.ones((1, 50)), [1], (0.01, 0.03)).fun)
+
+
+def test_one_zoom_finds_the_proof_of_a_dense_sure_loss(monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(300, 100))
+    cone = cr.LowerPrevision(100, [E(rows) >= rows.mean(axis=1) + 0.05])._rows.cone
+    zooms, zoom = [], highs.zoom
+    monkeypatch.setattr(highs, "zoom", lambda *arguments: zooms.append(1) or zoom(*arguments))
+    with pytest.raises(Infeasible) as proof:
+        exact.minimise(cone, list(range(100)), [1] * 100)
+    assert len(zooms) == 1
+    largest = max(proof.value.stakes.values())
+    assert sum(stake / largest * (rows[i] - rows[i].mean() - 0.05) for i, stake in proof.value.stakes.items()).max() < 0

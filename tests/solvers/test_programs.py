@@ -1,5 +1,7 @@
 import multiprocessing
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
@@ -152,3 +154,25 @@ def test_empty_and_repeated_rows_do_not_send_a_sparse_model_to_exact_arithmetic(
     values = cr.LowerPrevision(2000, [E(rows) >= bounds]).lower(gambles)
     assert values == pytest.approx(by_linprog(rows, bounds, gambles), abs=1e-5)
     assert programs.tally["exact"] == before
+
+
+@pytest.mark.parametrize("solver", ["compiled"], indirect=True)
+@pytest.mark.parametrize("price", [7, 7.00000000000001, 7.000000000000007])
+def test_a_rounded_bound_on_a_constant_sends_nothing_to_exact_arithmetic(solver, price):
+    rng, rows, bounds = envelope(0, 4, 200, 3)
+    model = cr.LowerPrevision(4, [E(rows) >= bounds, E([7] * 4) >= price])
+    assert model.avoids_sure_loss()
+    gambles, before = rng.normal(size=(30, 4)), programs.tally["exact"]
+    assert model.lower(gambles) == pytest.approx(by_linprog(rows, bounds, gambles), abs=1e-7)
+    assert programs.tally["exact"] == before
+
+
+def test_a_thread_that_outlives_the_main_one_gets_its_answers():
+    program = """
+import threading, numpy, credal
+def late():
+    threading.main_thread().join()
+    print(credal.CredalSet.stack(2, numpy.full((10**6, 1, 2), 0.5)).lower([1, 3]).min())
+threading.Thread(target=late).start()
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "2.0\n"
