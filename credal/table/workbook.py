@@ -95,15 +95,17 @@ def write_workbook(rows: Iterable[list[str]], source: str) -> bytes:
     """A workbook of one sheet. Numbers that a spreadsheet could not hold exactly are stored as text."""
     from openpyxl import Workbook
 
-    book, buffer, checked, size = Workbook(), io.BytesIO(), [], 0
+    checked, size = [], 0
     for number, cells in enumerate(rows, 1):
         if len(cells) > 2**14 or max(map(len, cells)) >= 2**15:
             raise CredalError(f"{source}: row {number} does not fit in a workbook. Save the table as .csv.")
         size += sum(len(cell) + _LEAST_MARKUP for cell in cells if cell)
         require_size(source, size, MOST_BYTES, "bytes")
         checked.append(cells)
+    book, buffer = Workbook(write_only=True), io.BytesIO()
+    sheet = book.create_sheet()
     for cells in track(checked, len(checked), "Writing"):
-        book.active.append({j: float(c) if _SHORT_NUMBER.fullmatch(c) else c for j, c in enumerate(cells, 1) if c})
+        sheet.append([float(cell) if _SHORT_NUMBER.fullmatch(cell) else cell or None for cell in cells])
     book.save(buffer)
     _require_unpackable(buffer.getvalue(), source)
     return buffer.getvalue()
