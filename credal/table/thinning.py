@@ -5,10 +5,11 @@ import numpy as np
 from credal.core.coherence import loose_rows
 from credal.core.constrained import Constrained
 from credal.errors import TooLargeError
-from credal.solvers.arrays import Array
+from credal.solvers.arrays import ACCURACY, Array
 from credal.solvers.progress import slices
 
 LONG = 5000
+SAMPLE = 24
 MOST_WORK = 10**11
 
 
@@ -36,14 +37,23 @@ def tight_part(model: Constrained, rows: Array) -> Part:
     """The tight ones among rows that imply all. They have the same natural extension."""
     # In a random order, the rows so far leave ever fewer of the next tight.
     order, part, found = np.random.default_rng(0).permutation(rows), Part(model, rows[:0]), []
+    if len(rows) ** 2 * model.space.size > 4 * MOST_WORK and not model._layered:
+        # A sample shows at once if most are tight. A quarter of its share is surely no overestimate.
+        gains, terms = model._rows[order[:SAMPLE]].gains()
+        if (tight := int(np.sum(model._minimise(gains).values <= ACCURACY * terms.max(axis=1)))) > SAMPLE // 2:
+            _require_few(len(rows), len(rows) * tight // (4 * SAMPLE), model.space.size)
     for at in slices(len(order), min(1 + len(order) // 16, 1024), "Thinning"):
         found.append(part.not_loose(order[at]))
         if sum(map(len, found)) > len(part.kept) or at.stop == len(order):
             grown = Part(model, np.sort(np.concatenate([part.kept, *found])))
             part, found = Part(model, grown.not_loose(grown.kept)), []
-            if len(rows) * len(part.kept) * model.space.size > MOST_WORK:
-                raise TooLargeError(
-                    f"{len(rows):,} bounds x {len(part.kept):,} tight ones x {model.space.size:,} outcomes go past the "
-                    f"limit of {MOST_WORK:,} steps. In Python, ask read_table(...).model just what you need."
-                )
+            _require_few(len(rows), len(part.kept), model.space.size)
     return part
+
+
+def _require_few(bounds: int, tight: int, outcomes: int) -> None:
+    if bounds * tight * outcomes > MOST_WORK:
+        raise TooLargeError(
+            f"{bounds:,} bounds x {tight:,} or more tight ones x {outcomes:,} outcomes go past the limit of "
+            f"{MOST_WORK:,} steps. In Python, ask read_table(...).model just what you need."
+        )

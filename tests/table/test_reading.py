@@ -293,3 +293,11 @@ def test_loose_rows_change_no_natural_extension(monkeypatch, seed):
     monkeypatch.setattr("credal.table.thinning.MOST_WORK", 100)
     with pytest.raises(cr.TooLargeError, match="100 steps"):
         read(long_table(seed)).answers()
+
+
+def test_a_sample_refuses_a_table_of_tight_bounds_before_it_is_thinned(monkeypatch):
+    monkeypatch.setattr("credal.table.thinning.MOST_WORK", 10**6)
+    monkeypatch.delattr("credal.table.thinning.Part.not_loose")
+    rows = "".join(f"{j},0,0,{j}/4\n" for j in range(1, 6001))
+    with pytest.raises(cr.TooLargeError, match="6,000 bounds x 1,500 or more"):
+        read("a,b,c,lower\n" + rows).answers()
