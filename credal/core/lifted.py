@@ -11,6 +11,8 @@ from credal.solvers.arrays import Array, indicator, is_exact, to_floats, zeros
 from credal.solvers.cone import Infeasible, Minimum, generic_gamble, is_faint
 from credal.solvers.programs import Weights
 
+SMALL = 2**18
+
 
 class Lifted(BeliefModel):
     """The model of a `Polytope`, by linear programs on its variables. An empty one raises `Infeasible`."""
@@ -63,7 +65,7 @@ class Lifted(BeliefModel):
 
 def _product(vectors: Array, entries: Array, rows: Array, columns: Array, width: int) -> Array:
     """Some vectors times a matrix that is given by its entries and their places."""
-    if not is_exact(vectors) and vectors.shape[1] * width <= 20 * len(entries):
+    if not is_exact(vectors) and vectors.shape[1] * width <= max(20 * len(entries), SMALL):
         matrix = np.zeros((vectors.shape[1], width))
         matrix[rows, columns] = entries
         return np.asarray(vectors @ matrix)
