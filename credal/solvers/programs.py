@@ -1,5 +1,6 @@
 """Solve a batch of programs over one cone: choose a solver, keep what is certified, and redo the rest exactly."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from fractions import Fraction
@@ -13,7 +14,7 @@ from credal.solvers import boxes, hull
 from credal.solvers.arrays import Array, Number, common_denominator, is_exact, quotient, zeros
 from credal.solvers.cone import Cone, Minimum, generic_gamble, is_faint
 from credal.solvers.enumeration import Halfspace, extreme_rays
-from credal.solvers.progress import track
+from credal.solvers.progress import slices, track
 from credal.solvers.proposals import propose, use_compiled
 from credal.solvers.sensitivity import within_allowance
 
@@ -60,7 +61,11 @@ def minimise(cone: Cone, gambles: Array, weights: Weights | None = None, attain:
         masses, stakes = details[:, : cone.width], details[:, cone.width : -cone.width]
         minimum = Minimum(results[:, 0], masses * floats, stakes * cone.scales)
     if not all_certain and not (sure := within_allowance(cone, gambles, floats, results, masses)).all():
-        _redo(cone, gambles, weights, np.flatnonzero(~sure).tolist(), minimum, compiled)
+        doubtful = np.flatnonzero(~sure)
+        if compiled and not attain and len(doubtful) > cone.height:
+            zero = _surely_zero(cone, gambles[doubtful], floats)
+            minimum.values[doubtful[zero]], doubtful = 0.0, doubtful[~zero]
+        _redo(cone, gambles, weights, doubtful.tolist(), minimum, compiled)
     return minimum
 
 
@@ -134,6 +139,24 @@ def _few_vertices(cone: Cone, count: int) -> Array | None:
             sound = np.count_nonzero(vertices > 1e-150) == np.count_nonzero(rays)
             cone.memo["vertices"] = vertices if sound else None
     return cone.memo["vertices"]  # type: ignore[no-any-return]
+
+
+def _surely_zero(cone: Cone, gambles: Array, weights: Array) -> Array:
+    """Non-negative gambles that vanish at a proposed point which, rounded to the rows' denominator, is in the cone.
+
+    Bounds on marginals have only such vertices (Hoffman and Kruskal, 1956). Floats add whole numbers exactly.
+    """
+    rows, denominators = zip(*map(cone.exact_row, range(cone.height)), strict=True)
+    unit, zero = math.lcm(*denominators), np.zeros(len(gambles), bool)
+    if (unit + cone.width) * max(1, *(max(map(abs, row)) for row in rows)) >= 2**52:
+        return zero
+    matrix, asked = np.array(rows, float).T, np.flatnonzero((gambles[:, weights > 0] >= 0).all(axis=1))
+    for at in map(asked.__getitem__, slices(len(asked), 1 + 2**18 // (cone.height + cone.width))):
+        masses = np.maximum(propose(cone, gambles[at], weights, True, True).details[:, : cone.width], 0)
+        points = np.rint(masses / np.maximum(masses.sum(axis=1, keepdims=True), 1e-300) * unit)
+        used = (points > 0) & (weights > 0)
+        zero[at] = (points @ matrix >= 0).all(axis=1) & used.any(axis=1) & ~(used & (gambles[at] > 0)).any(axis=1)
+    return zero
 
 
 def _redo(

@@ -176,3 +176,18 @@ def late():
 threading.Thread(target=late).start()
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "2.0\n"
+
+
+@pytest.mark.parametrize("solver", ["compiled"], indirect=True)
+@pytest.mark.parametrize("given", [None, range(2, 16)])
+@pytest.mark.parametrize("weight", [1, 3], ids=["marginals", "other denominators"])
+def test_zeros_in_a_large_batch_of_events_are_exact(solver, weight, given):
+    margins = np.vstack([np.kron(np.eye(4), np.ones(4)), np.kron(np.ones(4), np.eye(4))])
+    margins[0, 0] = weight
+    assessments = [E(margins) >= ["1/10", "2/10", "3/10", "4/10"] * 2]
+    events, before = np.random.default_rng(0).random((400, 16)) < 0.5, programs.tally["exact"]
+    rough, exact = (cr.LowerPrevision(16, assessments, exact=exact) for exact in (False, True))
+    values, expected = ((model if given is None else model.given(set(given))).lower(events) for model in (rough, exact))
+    assert 20 < np.count_nonzero(expected) < 380
+    assert values == pytest.approx(expected.astype(float), rel=1e-9, abs=0)
+    assert weight > 1 or given or programs.tally["exact"] == before
