@@ -3,13 +3,15 @@
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import lru_cache
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
 
 from credal.core.numbers import Numbers, is_single, is_single_precision, show, sum_rounding
 from credal.errors import CredalError
-from credal.solvers.arrays import ZERO, Array, common_denominator, rounded, sum_error, to_floats, zeros
+from credal.solvers.arrays import Array, common_denominator, rounded, sum_error, to_floats, zeros
 from credal.solvers.caching import cached_property
 
 
@@ -55,12 +57,14 @@ class Pmfs(Numbers):
 
     @cached_property
     def exact(self) -> Array:
-        rows = self.raw.exact.reshape(-1, self.shape[-1]).copy()
-        for row, floats in zip(rows, self.raw.floats.reshape(rows.shape), strict=True):
-            numerators, _ = common_denominator(row[floats > 0])
-            total = sum(numerators)
-            row[floats > 0], row[floats == 0] = [Fraction(numerator, total) for numerator in numerators], ZERO
-        return rows.reshape(self.shape)
+        masses, fraction = list[Fraction](), lru_cache(1024)(Fraction)  # Vertices share many of their masses.
+        exact, used = zeros(self.shape, exact=True), self.raw.floats > 0
+        stated = iter(self.raw.exact[used])
+        for count in used.sum(axis=-1).ravel().tolist():
+            numerators, _ = common_denominator(islice(stated, count))
+            masses += map(fraction, numerators, repeat(sum(numerators)))
+        exact[used] = np.fromiter(masses, object, len(masses))
+        return exact
 
     def __getitem__(self, index: Any) -> "Pmfs":
         """Choose rows. To choose within rows, use `numbers`."""
