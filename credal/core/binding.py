@@ -159,10 +159,11 @@ class _Builder:
         values, carried, given, flipped, names = ([line[j] for line in self.lines] for j in range(5))
         lengths, outcomes, payoffs = zip(*self.blocks, strict=True)
         bounds = Numbers(np.array(values) + 0.0) if set(map(type, values)) == {float} else Numbers.derived(values)
+        joined = np.asarray(outcomes[0]) if len(outcomes) == 1 else np.concatenate(outcomes)
         return Rows(
             self.width,
             np.concatenate([[0], *lengths]).cumsum(),
-            np.concatenate(outcomes, dtype=np.intp, casting="unsafe"),  # An empty list counts as floats.
+            joined.astype(np.intp, copy=False),  # An empty list counts as floats.
             payoffs[0] if len(payoffs) == 1 else Numbers.concatenate(payoffs),
             Numbers(bounds.floats, bounds.originals, np.array(carried) if any(carried) else None),
             np.array([np.frombuffer(event, bool) for event in self.events]),

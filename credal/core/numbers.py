@@ -12,6 +12,7 @@ from credal.errors import CredalError
 from credal.solvers.arrays import Array, is_exact, require_short_range, to_float, to_floats
 from credal.solvers.caching import Cached, cached_property
 from credal.solvers.progress import slices
+from credal.solvers.threads import awaited
 
 TOLERANCE = 2.0**-40
 """The relative error that a rounded number is taken to carry."""
@@ -43,7 +44,7 @@ class Numbers(Cached):
             return values
         array = as_array(values, what if isinstance(what, str) else what(()))
         if array.dtype.kind in "biuf":
-            floats = array.astype(float, order="C")
+            floats = awaited(lambda: array.astype(float, order="C"), 2e-9 * array.size)
             largest = check_finite(floats, what)
             if largest < _SHORT_INTEGER or array.dtype.kind == "f":
                 return Numbers(floats)

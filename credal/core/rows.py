@@ -286,7 +286,7 @@ class Rows(Cached):
     @cached_property
     def cone(self) -> Cone:
         """The solvers' view of the rows."""
-        return awaited(self._as_cone, 1e-8 * len(self.payoffs))
+        return awaited(self._as_cone, 1e-8 * (len(self.payoffs) + self.width))
 
     def _as_cone(self) -> Cone:
         payoffs, bounds = self.payoffs.floats, self.bounds.floats

@@ -31,7 +31,7 @@ class Cumulative(RandomSet):
         levels = both[order]
         focal = np.flatnonzero((np.diff(levels.floats) > 0) | (levels.originals is not None))
         sides = (order > 0) & (order <= len(upper)), order > len(upper)
-        ends = np.minimum(np.cumsum(sides, axis=1)[:, focal], len(upper) - 1)
+        ends = np.array([np.minimum(side.cumsum()[focal], len(upper) - 1) for side in sides])
         # Rounding may have crossed the two functions.
         self._starts, self._stops = ends.min(axis=0), ends.max(axis=0) + 1
         self._tops, self._bottoms = levels[focal + 1], levels[focal]

@@ -18,7 +18,7 @@ from credal.solvers import compiler
 from credal.solvers.arrays import Array, as_integers
 from credal.solvers.caching import cached_property
 from credal.solvers.cone import Minimum
-from credal.solvers.filling import integrate, least_mean
+from credal.solvers.filling import ascending, integrate, least_mean
 from credal.solvers.progress import slices
 from credal.solvers.threads import run_kernel
 
@@ -76,7 +76,7 @@ class RandomSet(TwoMonotone):
 
     def _minimise_floats(self, gambles: Array, attain: bool) -> Minimum:
         if attain:
-            order = np.argsort(gambles, axis=-1)
+            order = ascending(gambles)
             return integrate(gambles, order, self._masses_in(order, self._masses), attain)
         steps = len(self._outcomes) + len(self._starts)
         if compiler.pays(2e-5 + 1e-8 * steps * len(gambles)) and (len(gambles) > 8 or steps < 1000):

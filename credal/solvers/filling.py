@@ -10,7 +10,7 @@ from credal.solvers import compiler
 from credal.solvers.arrays import ACCURACY, Array, common_denominator, is_exact, over, rounded, sum_error
 from credal.solvers.cone import FAINT, Minimum
 from credal.solvers.progress import slices
-from credal.solvers.threads import run_kernel
+from credal.solvers.threads import awaited, run_kernel
 
 SURE = ACCURACY / 2
 LEAST_ERROR = 2.0**-43
@@ -64,7 +64,7 @@ class Filling(NamedTuple):
 
     def minimise(self, gambles: Array, attain: bool) -> Minimum:
         """For floats of shape (1 or n, m, k). The value is NaN where rounding leaves it, or the pmf, in doubt."""
-        order = np.argsort(gambles, axis=-1)
+        order = ascending(gambles)
         masses, left = self.masses(order)
         minimum = integrate(gambles, order, masses, attain, self.unit[:, None])
         if self.error.any():
@@ -95,6 +95,11 @@ class Filling(NamedTuple):
         return (self.base + forced) / unit, (self.base + widths) / unit
 
 
+def ascending(gambles: Array) -> Array:
+    """The outcomes from worst to best."""
+    return awaited(lambda: np.argsort(gambles, axis=-1), 2e-8 * gambles.size)
+
+
 def integrate(gambles: Array, order: Array, masses: Array, attain: bool, unit: Array | int = 1) -> Minimum:
     """The Choquet integral, from the masses that a capacity gives the outcomes when they are taken in this order."""
     values = np.einsum("...j,...j->...", np.take_along_axis(gambles, order, axis=-1), masses)
@@ -110,7 +115,7 @@ def integrate(gambles: Array, order: Array, masses: Array, attain: bool, unit: A
 def integrate_exactly(gambles: Array, masses_in: Callable[[Array], tuple[Array, int]], attain: bool) -> Minimum:
     """The same from integer masses and their unit. For gambles in floats, each mass is rounded last."""
     if not is_exact(gambles):
-        order = np.argsort(gambles, axis=-1)
+        order = ascending(gambles)
         return integrate(gambles, order, rounded(*masses_in(order)), attain)
     cleared = list(map(common_denominator, gambles.tolist()))
     payoffs = np.array([numerators for numerators, _ in cleared], dtype=object).reshape(gambles.shape)
