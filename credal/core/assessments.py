@@ -12,6 +12,7 @@ from credal.core.gambles import is_pandas
 from credal.core.numbers import Numbers, show
 from credal.core.reading import as_number, read, read_float
 from credal.errors import CredalError
+from credal.solvers.threads import awaited
 
 
 class Term(NamedTuple):
@@ -180,7 +181,9 @@ def _snapshot(value: Any) -> Any:
     """A copy of a container, which the user may go on to change."""
     if isinstance(value, list):
         return [_snapshot(entry) for entry in value] if value and not np.isscalar(value[0]) else value.copy()
-    if isinstance(value, set | np.ndarray) or hasattr(value, "toarray") or hasattr(value, "to_numpy"):
+    if isinstance(value, np.ndarray):
+        return awaited(value.copy, 2e-9 * value.size)
+    if isinstance(value, set) or hasattr(value, "toarray") or hasattr(value, "to_numpy"):
         return value.copy()
     return copy.copy(value) if isinstance(value, Mapping) else value
 
