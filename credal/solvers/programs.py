@@ -71,12 +71,15 @@ def minimise(cone: Cone, gambles: Array, weights: Weights | None = None, attain:
 
 def support(cone: Cone) -> Array:
     """The variables that are positive at some vertex, or raise `Infeasible`."""
-    gamble, compiled = generic_gamble(cone.width), use_compiled(cone, 1)
-    if hinted := compiled or cone.height * cone.width > TINY:
+    gamble, hint, compiled = generic_gamble(cone.width), None, use_compiled(cone, 1)
+    if compiled or cone.height * cone.width > TINY:
         proposal = propose(cone, gamble, cone.ones, True, compiled)
         if proposal.all_certain and not cone.is_faint:
             return np.asarray(proposal.details[0, : cone.width] > 0)
-    optimum = _optimum(cone, gamble[0].astype(int).tolist(), cone.ones, [1] * cone.width, compiled if hinted else None)
+        hint = proposal.basis(0, cone.width)
+    from credal.solvers import exact
+
+    optimum = exact.minimise(cone, gamble[0].astype(int).tolist(), [1] * cone.width, hint)
     return np.isin(np.arange(cone.width), list(optimum.masses))
 
 
