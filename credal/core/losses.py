@@ -90,10 +90,10 @@ def _surely_needed(rows: Rows, stakes: Stakes, loss: Callable[[Rows], Stakes]) -
     from scipy.sparse.linalg import splu
 
     cone, count, names = rows[list(stakes)].cone, len(stakes), np.array(list(stakes))
-    factors = rounded(np.array(list(stakes.values()), dtype=object), max(stakes.values())) / cone.scales
-    support = np.sort(np.argsort(-(factors @ cone.entries), kind="stable")[:count])
     if cone.is_faint:
         return set()
+    factors = rounded(np.array(list(stakes.values()), dtype=object), max(stakes.values())) / cone.scales
+    support = np.sort(np.argsort(-(factors @ cone.entries), kind="stable")[:count])
     blocks = [[cone.entries[:, support], -cone.offsets[:, None]], [np.ones((1, count)), [[-1.0]]]]
     try:
         square = splu(sparse.block_array([list(map(sparse.coo_array, line)) for line in blocks], format="csc"))

@@ -26,12 +26,13 @@ class Separator:
 
     def __init__(self, source: BeliefModel | Pmfs) -> None:
         self._rows = None if isinstance(source, Pmfs) else source._stated_rows()
-        self._source = source if isinstance(source, Pmfs) or self._rows is not None else source._stated_pmfs() or source
+        self._source = source
 
     @cached_property
     def _polar(self) -> Constrained:
         """The gambles f, each with a price u that is at most its lower prevision."""
-        rows = _gains(self._source) if isinstance(self._source, Pmfs) else self._source._polytope().polar()
+        source = self._source if isinstance(self._source, Pmfs) else self._source._stated_pmfs() or self._source
+        rows = _gains(source) if isinstance(source, Pmfs) else source._polytope().polar()
         return Constrained(rows.width, rows)
 
     def _tests(self, pmfs: Pmfs) -> Rows:

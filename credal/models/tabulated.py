@@ -10,7 +10,7 @@ from credal.models.choquet import TwoMonotone
 from credal.solvers import compiler
 from credal.solvers.arrays import Array, is_exact, to_floats, zeros
 from credal.solvers.cone import Minimum
-from credal.solvers.filling import integrate
+from credal.solvers.filling import ascending, integrate
 from credal.solvers.progress import track
 from credal.solvers.threads import run_kernel
 
@@ -46,7 +46,7 @@ class Tabulated(FromTable, TwoMonotone):
 
             return Minimum(run_kernel(choquet, [lower, upper], gambles, 8e-9 * self.space.size))
         # Gains are weighed by lower probabilities and losses by upper ones, so rare events keep their digits.
-        order = np.argsort(gambles, axis=-1)
+        order = ascending(gambles)
         events, gaining = _level_sets(order), np.take_along_axis(gambles, order, axis=-1) > 0
         masses = np.where(gaining, -np.diff(lower[events]), np.diff(upper[len(upper) - 1 - events]))
         return integrate(gambles, order, masses, attain)
